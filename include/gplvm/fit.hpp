@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "gplvm/context.hpp"
+#include "gplvm/data.hpp"
+#include "gplvm/export.hpp"
+#include "gplvm/model.hpp"
+
+namespace gplvm {
+
+inline constexpr Index kMaxLatentDim = 256;
+inline constexpr Index kMaxInducing = 8192;
+
+enum class Method { automatic, collapsed, svi };
+enum class StopReason { converged, step_limit, no_further_progress, cancelled };
+
+GPLVM_API std::string_view to_string(Method method);
+GPLVM_API std::string_view to_string(StopReason reason);
+
+struct Progress {
+  Index step = 0;
+  Index max_steps = 0;
+  double elbo = 0;  ///< In the data's own units; under SVI, an estimate from recent batches.
+  double seconds = 0;
+};
+
+struct FitOptions {
+  Index latent_dim = 10;
+  Index inducing = 50;
+  Method method = Method::automatic;
+  bool noise_per_column = false;
+  bool scale_per_column = false;  ///< Otherwise all columns share one scale.
+  Index batch_size = 0;           ///< Rows per SVI step; 0 chooses. Setting it selects SVI.
+  Index max_steps = 0;            ///< L-BFGS iterations or SVI steps; 0 chooses.
+  /// Stop once the bound gains less than this many nats per entry of the data over a window of
+  /// steps. 0 runs to max_steps.
+  double tolerance = 1e-4;
+  Device device;
+  int threads = 0;  ///< CPU threads; 0 takes OpenMP's default.
+  std::uint64_t seed = 0;
+  /// Called after each L-BFGS iteration or group of SVI steps. Returning false ends the fit, which
+  /// still gives a whole model.
+  std::function<bool(const Progress&)> on_progress;
+};
+
+struct FitSummary {
+  Method method = Method::automatic;  ///< The one that ran.
+  Device device;                      ///< The one that it ran on.
+  std::string device_description;
+  StopReason stop_reason = StopReason::converged;
+  Index steps = 0;
+  Index evaluations = 0;        ///< Of the bound and its gradient.
+  double seconds = 0;           ///< The whole call.
+  double training_seconds = 0;  ///< The steps alone, without the start and the final pass.
+};
+
+struct FitResult {
+  Model model;
+  FitSummary summary;
+};
+
+/// Fits a Bayesian GPLVM to complete data. One seed gives the same bits on one device and thread
+/// count.
+GPLVM_API FitResult fit(const DataView& data, const FitOptions& options = {});
+
+/// The collapsed bound of the model's training data, in total nats and the data's own units. The
+/// model's statistics and stored bound are not read and may be empty.
+GPLVM_API double collapsed_bound(Context& context, const Model& model, const DataView& data);
+
+}  // namespace gplvm
