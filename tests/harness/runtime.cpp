@@ -1,0 +1,97 @@
+// The CUDA runtime's calls for errors, the device and memory.
+#include <cuda_runtime.h>
+
+#include <utility>
+
+#include "memory.hpp"
+#include "stream.hpp"
+
+using namespace gplvm::harness;
+
+namespace {
+
+void open_side(const void* pointer, std::size_t bytes, bool on_device, const char* what) {
+  if (on_device) return open_bytes(pointer, bytes, what);
+  if (is_device_memory(pointer)) fail(what, " is not host memory");
+}
+
+}  // namespace
+
+cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
+
+const char* cudaGetErrorString(cudaError_t error) {
+  switch (error) {
+    case cudaSuccess:
+      return "no error";
+    case cudaErrorInvalidValue:
+      return "invalid argument";
+    case cudaErrorMemoryAllocation:
+      return "out of memory";
+    case cudaErrorInvalidConfiguration:
+      return "invalid launch configuration";
+    case cudaErrorInvalidDevice:
+      return "invalid device ordinal";
+    case cudaErrorIllegalState:
+      return "not possible in the present state";
+    case cudaErrorStreamCaptureUnsupported:
+    case cudaErrorStreamCaptureImplicit:
+      return "not permitted during capture";
+    case cudaErrorStreamCaptureInvalidated:
+      return "an earlier error spoiled the capture";
+  }
+  return "unknown error";
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 1;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  return device == 0 ? cudaSuccess : raise_error(cudaErrorInvalidDevice, "no device ", device);
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  // Two multiprocessors keep grids small, so that small inputs reach the multi-chunk paths.
+  *properties = {"emulated GPU", kDeviceBytes, 9, 0, 2};
+  return cudaSetDevice(device);
+}
+
+cudaError_t cudaMalloc(void** pointer, std::size_t bytes) {
+  *pointer = nullptr;
+  if (const cudaError_t error = forbid_capture("cudaMalloc")) return error;
+  if (bytes == 0) return cudaSuccess;
+  *pointer = allocate(bytes);
+  if (*pointer != nullptr) return cudaSuccess;
+  return raise_error(cudaErrorMemoryAllocation, "no room for ", bytes, " bytes");
+}
+
+cudaError_t cudaFree(void* pointer) {
+  if (const cudaError_t error = forbid_capture("cudaFree")) return error;
+  // Destructors drop this call's result, so an error code would go unseen.
+  if (pointer != nullptr && !release(pointer)) fail("cudaFree's pointer is not from cudaMalloc");
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void* destination, const void* source, std::size_t bytes,
+                            cudaMemcpyKind kind, cudaStream_t stream) {
+  if (bytes == 0) return cudaSuccess;
+  return enqueue(stream, [=] {
+    open_side(destination, bytes, kind != cudaMemcpyDeviceToHost, "the destination of a copy");
+    open_side(source, bytes, kind != cudaMemcpyHostToDevice, "the source of a copy");
+    std::memcpy(destination, source, bytes);  // AddressSanitizer reports an overlap.
+  });
+}
+
+cudaError_t cudaMemsetAsync(void* destination, int value, std::size_t bytes, cudaStream_t stream) {
+  if (bytes == 0) return cudaSuccess;
+  return enqueue(stream, [=] {
+    open_bytes(destination, bytes, "the destination of cudaMemsetAsync");
+    std::memset(destination, value, bytes);
+  });
+}
