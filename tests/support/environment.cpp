@@ -23,6 +23,11 @@ Context& test_context() {
 
 bool is_emulated() { return test_context().description().find("emulated") != std::string::npos; }
 
+Index many_rows() {
+  if (is_emulated()) return 1'151;
+  return test_device().kind == Device::Kind::cuda ? 303'401 : 22'201;
+}
+
 std::optional<std::filesystem::path> shared_path(std::string_view relative) {
   const auto path =
       std::filesystem::path(variable("GPLVM_SHARED_DIR", GPLVM_DEFAULT_SHARED_DIR)) / relative;

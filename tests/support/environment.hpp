@@ -18,6 +18,9 @@ Context& test_context();
 /// True on the CPU harness for CUDA code, which is far too slow for large cases.
 bool is_emulated();
 
+/// Enough rows to fill several of the chunks in which the device takes them.
+Index many_rows();
+
 /// A path in the shared data folder (GPLVM_SHARED_DIR), or nothing if it is absent.
 std::optional<std::filesystem::path> shared_path(std::string_view relative);
 

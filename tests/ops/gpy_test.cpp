@@ -1,0 +1,47 @@
+// Agreement with GPy, whose results make_gpy_values.py recorded.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <string>
+
+#include "gplvm/fit.hpp"
+#include "reference/bound.hpp"
+#include "support/assertions.hpp"
+#include "support/models.hpp"
+#include "support/run_operation.hpp"
+
+namespace gplvm::testing {
+namespace {
+
+#include "ops/gpy_values.inc"
+
+constexpr double kTolerance = 1e-10;
+
+void expect_agreement(const Operation& operation, const Arrays& expected) {
+  Arrays problem;
+  for (const std::string& name : operation.inputs()) problem[name] = kGpyInputs.at(name);
+  for (const std::string& name : operation.outputs()) {
+    problem["d_" + name] = kGpyInputs.at("d_" + name);
+  }
+  const Arrays actual = run(operation, with_blank_results(operation, problem));
+  for (const auto& [name, values] : expected) {
+    EXPECT_TRUE(close_in_norm(actual.at(name), values, kTolerance)) << name;
+  }
+}
+
+TEST(Gpy, KernelMatrixAndGradients) { expect_agreement({Kind::kernel}, kGpyKernel); }
+
+TEST(Gpy, PsiAndGradients) { expect_agreement({Kind::psi}, kGpyPsi); }
+
+TEST(Gpy, CollapsedBound) {
+  const Matrix y = to_matrix(kGpyInputs.at("y"));
+  Model model = to_model(kGpyInputs, y.cols);
+  model.jitter = kGpyBound.at("absolute_jitter")(0) / model.signal_variance;
+  const double expected = kGpyBound.at("bound")(0);
+  const double allowed = kTolerance * std::abs(expected);
+  EXPECT_NEAR(collapsed_bound(test_context(), model, y.view()), expected, allowed);
+  EXPECT_NEAR(reference::collapsed_bound(model, y), expected, allowed);
+}
+
+}  // namespace
+}  // namespace gplvm::testing

@@ -1,0 +1,122 @@
+// Values and gradients at sizes that fill, straddle and miss every tile and chunk.
+#include <algorithm>
+#include <sstream>
+#include <string>
+#include <tuple>
+
+#include "ops/operation_suite.hpp"
+#include "support/assertions.hpp"
+#include "support/random.hpp"
+
+namespace gplvm::testing {
+namespace {
+
+// Rows are tiled by 16 to 128 and inducing points by 4 to 32. Q has its own path up to 4, 8, 12
+// and 16, and another above.
+constexpr Shape kShapes[] = {{0, 5, 3, 2},      {1, 1, 1, 1},    {1, 33, 3, 2},   {2, 2, 4, 1},
+                             {40, 1, 10, 3},    {15, 3, 7, 3},   {16, 4, 10, 4},  {17, 5, 13, 5},
+                             {31, 7, 16, 2},    {32, 8, 17, 9},  {33, 9, 35, 1},  {63, 13, 64, 3},
+                             {64, 31, 1, 7},    {65, 32, 4, 33}, {127, 33, 3, 2}, {128, 17, 8, 8},
+                             {129, 12, 12, 70}, {257, 6, 5, 2},  {5, 63, 9, 2},   {9, 64, 2, 1},
+                             {18, 65, 10, 12},  {3, 40, 35, 2},  {6, 34, 16, 3},  {4, 128, 4, 2},
+                             {7, 137, 7, 5},    {2, 261, 1, 2},  {3, 6, 100, 2}};
+
+class Sizes : public ::testing::TestWithParam<std::tuple<Operation, Shape>> {};
+
+TEST_P(Sizes, MatchReference) {
+  const auto& [operation, shape] = GetParam();
+  expect_matches_reference(operation,
+                           with_blank_results(operation, make_problem(operation, shape)));
+}
+
+std::string size_name(const ::testing::TestParamInfo<Sizes::ParamType>& test) {
+  std::ostringstream name;
+  name << std::get<Operation>(test.param) << '_' << std::get<Shape>(test.param);
+  return name.str();
+}
+
+INSTANTIATE_TEST_SUITE_P(, Sizes,
+                         ::testing::Combine(::testing::ValuesIn(kOperations),
+                                            ::testing::ValuesIn(kShapes)),
+                         size_name);
+
+/// A prime, so that no two chunks of rows look alike.
+constexpr Index kPeriod = 37;
+
+Index many_copies() { return many_rows() / kPeriod; }
+
+/// Arrays with a row per latent are repeated; the others are multiplied by `factor`.
+Arrays repeat_rows(Arrays arrays, Index copies, double factor = 1) {
+  for (auto& [name, array] : arrays) {
+    if (dimensions(name)[0] != 'N') {
+      for (double& value : array.values) value *= factor;
+      continue;
+    }
+    const std::vector<double> once = array.values;
+    for (Index copy = 1; copy < copies; ++copy) {
+      array.values.insert(array.values.end(), once.begin(), once.end());
+    }
+    array.rows *= copies;
+  }
+  return arrays;
+}
+
+/// Keeps the diagonal and about the given share of the rest.
+void thin(Array& square, double share) {
+  Random random(1);
+  for (Index i = 0; i < square.rows; ++i) {
+    for (Index j = 0; j < square.cols; ++j) {
+      if (i != j && random.uniform() > share) square(i, j) = 0;
+    }
+  }
+}
+
+using Large = OperationSuite;
+
+TEST_P(Large, RepeatedRowsAddUp) {
+  const Index copies = many_copies();
+  const Arrays few = arguments({kPeriod, is_emulated() ? 9 : 35, 5, 3});
+  check(few);
+  const Arrays expected = repeat_rows(run(GetParam(), few), copies, static_cast<double>(copies));
+  for (const auto& [name, actual] : run(GetParam(), repeat_rows(few, copies), {.padded = true})) {
+    EXPECT_TRUE(close_in_norm(actual, expected.at(name), GetParam().tolerance())) << name;
+  }
+}
+
+TEST_P(Large, RerunsGiveTheSameBits) {
+  const Arrays given = arguments(is_emulated() ? Shape{150, 9, 5, 3} : Shape{9001, 35, 5, 3});
+  const Arrays first = run(GetParam(), given);
+  // Neither a call in between nor a fresh workspace may show.
+  run(GetParam(), arguments());
+  Context fresh(test_device());
+  for (Context* context : {&test_context(), &fresh}) {
+    for (const auto& [name, again] : run(GetParam(), given, {.context = context})) {
+      EXPECT_TRUE(close_in_norm(again, first.at(name), 0)) << name;
+    }
+  }
+}
+
+TEST_P(Large, WorkspaceDoesNotGrowWithRows) {
+  const auto workspace_bytes = [](Index copies) {
+    Context context(test_device());
+    run(GetParam(), repeat_rows(arguments({kPeriod, 5, 2, 2}), copies), {.context = &context});
+    return context.workspace_bytes();
+  };
+  EXPECT_EQ(workspace_bytes(many_copies()), workspace_bytes(2 * many_copies()));
+}
+
+TEST_P(Large, ThousandInducingPointsInSixtyFourDimensions) {
+  if (is_emulated()) GTEST_SKIP() << "half a million pairs take minutes under emulation";
+  Arrays given = arguments({2, 1024, 64, 2});
+  // Sparse matrices keep the reference affordable; the library does the same work regardless.
+  for (auto& [name, array] : given) {
+    if (name == "chol") thin(array, 2e-4);
+    if (name == "d_psi2" || name == "d_a") thin(array, 4e-3);
+  }
+  check(given);
+}
+
+GPLVM_FOR_ALL_OPERATIONS(Large);
+
+}  // namespace
+}  // namespace gplvm::testing
