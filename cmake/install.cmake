@@ -18,3 +18,9 @@ install(EXPORT gplvm-targets NAMESPACE gplvm:: FILE gplvm-config.cmake DESTINATI
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/gplvm-config-version.cmake
                                  COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/gplvm-config-version.cmake DESTINATION ${package_dir})
+
+if(GPLVM_TESTS)
+  add_test(NAME install
+           COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
+                   -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_LIST_DIR}/check_install.cmake)
+endif()

@@ -1,0 +1,85 @@
+"""The rows of the speed table. A case is a gplvm_bench workload, its shape, peers and target."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+Settings = dict[str, int | float | str]
+
+SUITES = ("cpu", "gpu", "smoke")
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    workload: str
+    settings: Settings
+    peers: tuple[str, ...] = ()
+    target: float | None = None  # The speed-up to reach over every peer.
+    seeds: int | None = None  # Fits vary by seed, so they take this many rounds, one seed each.
+    data: str | None = None  # A CSV table under the data folder, in place of generated rows.
+    peer_settings: Settings = field(default_factory=dict)
+
+
+ARRAY_PEERS = ("jax", "torch-compile", "torch")
+GPYTORCH_PEERS = ("gpytorch-float64", "gpytorch-float32")
+DTYPES = {"f64": "float64", "f32": "float32"}
+# Latent variances as at the end of a fit, and as at its start.
+VARIANCES = {"narrow": 1e-3, "wide": 1.0}
+
+
+def _operations(shape: Settings, kernel_rows: int) -> Iterator[Case]:
+    settings: Settings
+    for precision, dtype in DTYPES.items():
+        peers = (*ARRAY_PEERS, "gpy") if dtype == "float64" else ARRAY_PEERS
+        for width, variance in VARIANCES.items():
+            settings = shape | {"dtype": dtype, "variance": variance}
+            yield Case(f"psi-{precision}-{width}", "psi", settings, peers, 3)
+    for width, variance in VARIANCES.items():
+        settings = shape | {"d": 12, "variance": variance}
+        yield Case(f"statistics-{width}", "statistics", settings, ARRAY_PEERS, 3)
+    for precision, dtype in DTYPES.items():
+        settings = {"n": kernel_rows, "m": 512, "q": 10, "dtype": dtype}
+        yield Case(f"kernel-{precision}", "kernel", settings, ARRAY_PEERS, 2)
+
+
+def _steps() -> Iterator[Case]:
+    wide: Settings = {"n": 10_240, "d": 784, "m": 100, "q": 10, "batch": 1024, "steps": 100}
+    small: Settings = {"n": 1000, "d": 12, "m": 25, "q": 10, "batch": 100, "steps": 2000}
+    yield Case("svi-d784", "svi", wide, GPYTORCH_PEERS, 200)
+    yield Case("svi-d12", "svi", small, GPYTORCH_PEERS, 20)
+
+
+def _oil() -> Iterator[Case]:
+    default = Case("oil-default", "fit", {"m": 50, "q": 10}, seeds=5, data="oil_flow/train.csv")
+    yield default
+    yield replace(
+        default,
+        name="oil-8400",
+        settings=default.settings | {"bound": 8400},
+        peers=("gpy",),
+        target=20,
+        peer_settings={"cap_seconds": 300},
+    )
+
+
+def _collapsed(n: int, m: int, steps: int) -> Case:
+    settings: Settings = {"n": n, "d": 12, "m": m, "q": 10, "steps": steps}
+    return Case("collapsed", "collapsed", settings, ("gpy",))
+
+
+def _shrunk(case: Case) -> Case:
+    limits = {"n": 600, "m": 20, "d": 30, "batch": 64, "steps": 20}
+    small = {k: min(int(case.settings[k]), v) for k, v in limits.items() if k in case.settings}
+    return replace(case, settings=case.settings | small, target=None)
+
+
+def suite(name: str) -> list[Case]:
+    """The cases, most important first, because a time budget drops the last ones."""
+    if name == "gpu":
+        # The targets for steps are set against a peer on two CPU cores.
+        steps = [replace(case, target=None) for case in _steps()]
+        shape: Settings = {"n": 1_000_000, "m": 128, "q": 10}
+        return [*_operations(shape, 1_000_000), *steps, _collapsed(100_000, 128, 20)]
+    shape = {"n": 20_480, "m": 100, "q": 10}
+    generated = [*_operations(shape, 100_000), *_steps(), _collapsed(1000, 50, 200)]
+    return [_shrunk(case) for case in generated] if name == "smoke" else [*generated, *_oil()]

@@ -1,0 +1,94 @@
+"""Describes the machine, summarises samples and prints the table."""
+
+import os
+import platform
+import statistics
+import subprocess
+from datetime import datetime, timezone
+from pathlib import Path
+
+from processes import Record
+
+
+def _output(*command: str) -> str | None:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=20, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.strip()
+
+
+def describe_machine() -> Record:
+    here = Path(__file__).parent
+    bundled = here.parent / "COMMIT"
+    describe = ("git", "-C", str(here), "describe", "--always", "--dirty")
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return {
+        "commit": bundled.read_text().strip() if bundled.exists() else _output(*describe),
+        "date": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "cpu": next(models, platform.machine()),
+        "cores": len(os.sched_getaffinity(0)),
+        "load_average": os.getloadavg()[0],
+        "gpu": _output("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"),
+        "python": platform.python_version(),
+    }
+
+
+def summarise(sides: dict[str, Record]) -> None:
+    """Adds medians and speed-ups. A side that failed or disagrees with gplvm gets no speed-up."""
+    for side in sides.values():
+        times = [sample["seconds"] for sample in side["samples"]]
+        if times:
+            side.update(median=statistics.median(times), min=min(times), max=max(times))
+    ours = sides["gplvm"]
+    for side in sides.values():
+        if side is not ours and all("median" in s and "problem" not in s for s in (side, ours)):
+            side["speedup"] = side["median"] / ours["median"]
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.4g} s" if seconds >= 1 else f"{seconds * 1e3:.4g} ms"
+
+
+def _notes(side: Record, workload: str) -> str:
+    samples = side["samples"]
+
+    def median(key: str) -> float:
+        return float(statistics.median(sample[key] for sample in samples))
+
+    notes = [side[key] for key in ("problem", "variant") if side.get(key)]
+    if samples and "forward" in samples[0]:
+        for name in ("forward", "backward"):
+            seconds = statistics.median(sample[name]["seconds"] for sample in samples)
+            notes.append(f"{name} {_duration(seconds)}")
+    if side.get("difference") is not None:
+        notes.append(f"differs by {side['difference']:.0e}")
+    if samples and workload == "fit":
+        notes.append(f"{median('elbo'):.0f} nats, {median('evaluations'):.0f} evaluations")
+    if short := sum(sample.get("fell_short", False) for sample in samples):
+        notes.append(f"{short} fits fell short and count only the time that they ran")
+    return "; ".join(notes)
+
+
+HEADER = f"{'case':18} {'side':16} {'median':>10} {'range':>6} {'speed-up':>8} {'target':11} notes"
+
+
+def table_rows(result: Record) -> str:
+    rows = []
+    target = result["target"]
+    for name, side in result["sides"].items():
+        median = spread = speedup = verdict = ""
+        if "median" in side:
+            median = _duration(side["median"])
+            spread = f"{(side['max'] - side['min']) / side['median']:.0%}"
+        if "speedup" in side:
+            speedup = f"{side['speedup']:.1f}x"
+            if target:
+                verdict = f"{target:g}x {'met' if side['speedup'] >= target else 'MISSED'}"
+        case = result["name"] if name == "gplvm" else ""
+        notes = _notes(side, result["workload"])
+        rows.append(
+            f"{case:18} {name:16} {median:>10} {spread:>6} {speedup:>8} {verdict:11} {notes}"
+        )
+    return "\n".join(rows)

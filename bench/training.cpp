@@ -1,0 +1,142 @@
+// Benchmarks of gplvm::fit: one SVI step, one evaluation of the collapsed bound, and a whole fit.
+#include <benchmark/benchmark.h>
+
+#include <chrono>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <random>
+
+#include "gplvm/fit.hpp"
+#include "workload.hpp"
+
+namespace gplvm::bench {
+namespace {
+
+/// Each column is a sinusoid of three latent coordinates, plus noise.
+Matrix generate_data(Index n, Index d, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::normal_distribution<double> normal;
+  Matrix waves(d, 4);
+  for (double& value : waves.values) value = 0.7 * normal(random);
+  Matrix y(n, d);
+  for (Index i = 0; i < n; ++i) {
+    const double x[] = {normal(random), normal(random), normal(random), 1};
+    for (Index j = 0; j < d; ++j) {
+      double phase = 0;
+      for (Index k = 0; k < waves.cols; ++k) phase += waves(j, k) * x[k];
+      y(i, j) = std::sin(phase) + 0.1 * normal(random);
+    }
+  }
+  return y;
+}
+
+/// Reads headerless row-major float64, as NumPy's tofile writes it.
+Matrix read_data(const std::string& path, Index d) {
+  const auto bytes = static_cast<Index>(std::filesystem::file_size(path));
+  const Index row_bytes = d * static_cast<Index>(sizeof(double));
+  Matrix y(bytes / row_bytes, d);
+  std::ifstream file(path, std::ios::binary);
+  if (bytes % row_bytes != 0 || !file.read(reinterpret_cast<char*>(y.values.data()), bytes)) {
+    throw FileError(path + " does not hold rows of " + std::to_string(d) + " float64 values");
+  }
+  return y;
+}
+
+FitOptions options_from(const Settings& settings) {
+  return {.latent_dim = settings.count("q"),
+          .inducing = settings.count("m"),
+          .device = settings.device(),
+          .threads = settings.threads(),
+          .seed = settings.seed()};
+}
+
+FitOptions fixed_steps(const Settings& settings, Method method) {
+  FitOptions options = options_from(settings);
+  options.method = method;
+  options.max_steps = settings.count("steps");
+  options.tolerance = 0;
+  return options;
+}
+
+/// Registers one fit per repetition, each with the next seed. `seconds` picks the time to report
+/// from the result and the wall-clock time of the call.
+void add_fits(const Settings& settings, FitOptions options,
+              const std::function<double(const FitResult&, double)>& seconds) {
+  const Index d = settings.count("d");
+  const std::string& path = settings.text("data");
+  const auto y = std::make_shared<const Matrix>(
+      path.empty() ? generate_data(settings.count("n"), d, settings.seed()) : read_data(path, d));
+  dump(settings, "in.y", *y);
+
+  FitOptions warm_up = options;  // Starts the thread pool and loads the device's code.
+  warm_up.max_steps = 2;
+  fit(y->view(), warm_up);
+
+  const auto next = std::make_shared<FitOptions>(std::move(options));
+  const auto measure = [=](benchmark::State& state) {
+    for ([[maybe_unused]] auto iteration : state) {
+      const auto start = std::chrono::steady_clock::now();
+      const FitResult result = fit(y->view(), *next);
+      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+      ++next->seed;
+      state.SetIterationTime(seconds(result, elapsed.count()));
+      state.counters["elbo"] = result.model.elbo;
+      state.counters["steps"] = static_cast<double>(result.summary.steps);
+      state.counters["evaluations"] = static_cast<double>(result.summary.evaluations);
+    }
+  };
+  benchmark::RegisterBenchmark("total", measure)
+      ->UseManualTime()
+      ->Iterations(1)
+      ->Unit(benchmark::kMillisecond);
+}
+
+void add_svi(const Settings& settings) {
+  FitOptions options = fixed_steps(settings, Method::svi);
+  options.batch_size = settings.count("batch");
+  add_fits(settings, options, [](const FitResult& result, double) {
+    return result.summary.training_seconds / static_cast<double>(result.summary.steps);
+  });
+}
+
+void add_collapsed(const Settings& settings) {
+  add_fits(settings, fixed_steps(settings, Method::collapsed), [](const FitResult& result, double) {
+    return result.summary.training_seconds / static_cast<double>(result.summary.evaluations);
+  });
+}
+
+void add_fit(const Settings& settings) {
+  const double bound = settings.number("bound");
+  FitOptions options = options_from(settings);
+  options.on_progress = [bound](const Progress& progress) { return progress.elbo < bound; };
+  add_fits(settings, options, [bound](const FitResult& result, double elapsed) {
+    if (std::isfinite(bound) && result.model.elbo < bound) {
+      throw NumericalError("the fit ended short of the bound, at " +
+                           std::to_string(result.model.elbo));
+    }
+    return elapsed;
+  });
+}
+
+/// `data` names a file of float64 rows to use in place of n generated ones.
+Settings defaults(std::map<std::string, std::string> own) {
+  own.insert({{"n", "1000"}, {"d", "12"}, {"m", "50"}, {"q", "10"}, {"data", ""}});
+  return {std::move(own)};
+}
+
+}  // namespace
+
+std::vector<Workload> training_workloads() {
+  return {
+      {"svi", "one SVI step, with its sampling and updates",
+       defaults({{"m", "25"}, {"batch", "100"}, {"steps", "1000"}}), add_svi},
+      {"collapsed", "one evaluation of the collapsed bound and its gradient, under L-BFGS",
+       defaults({{"steps", "100"}}), add_collapsed},
+      {"fit", "a whole default fit, stopped when it reaches `bound` nats",
+       defaults({{"bound", "inf"}}), add_fit},
+  };
+}
+
+}  // namespace gplvm::bench
