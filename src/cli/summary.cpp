@@ -1,0 +1,86 @@
+#include "cli/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace gplvm::cli {
+namespace {
+
+/// Half the prior's variance: below it, the data say where the rows lie along a dimension.
+constexpr double kUsedBelowVariance = 0.5;
+constexpr double kBarWidth = 30;
+
+std::vector<std::string> label_names(const Model& model) {
+  std::vector<std::string> names(model.labels.size());
+  std::ranges::transform(model.labels, names.begin(), &LabelColumn::name);
+  return names;
+}
+
+void print_json(const Model& model, const FitSummary& summary) {
+  const nlohmann::ordered_json object = {
+      {"elbo", model.elbo},
+      {"steps", summary.steps},
+      {"evaluations", summary.evaluations},
+      {"seconds", summary.seconds},
+      {"training_seconds", summary.training_seconds},
+      {"device", summary.device.name()},
+      {"device_description", summary.device_description},
+      {"method", to_string(summary.method)},
+      {"stop_reason", to_string(summary.stop_reason)},
+      {"rows", model.latent_mean.rows},
+      {"columns", model.offset.size()},
+      {"labels", label_names(model)},
+      {"inducing", model.inducing.rows},
+      {"relevance", model.relevance()},
+      {"median_latent_variance", model.median_latent_variance()},
+      {"noise", model.noise_in_data_units()},
+  };
+  fmt::print("{}\n", object.dump());
+}
+
+void print_dimensions(const Model& model) {
+  const std::vector<double> relevance = model.relevance();
+  const std::vector<double> variance = model.median_latent_variance();
+  const double largest = std::ranges::max(relevance);
+  int used = 0;
+  fmt::print("\ndimension  relevance  median variance\n");
+  for (std::size_t q = 0; q < relevance.size(); ++q) {
+    const bool in_use = variance[q] < kUsedBelowVariance;
+    used += in_use ? 1 : 0;
+    const std::string bar(std::lround(std::ceil(kBarWidth * (relevance[q] / largest))), '#');
+    fmt::print("{:>9}  {:>9.3g}  {:>15.3g}  {}\n", q + 1, relevance[q], variance[q],
+               in_use ? bar : "unused");
+  }
+  fmt::print("\n{} of {} dimensions are in use (median posterior variance under {}).\n", used,
+             relevance.size(), kUsedBelowVariance);
+}
+
+void print_text(const Model& model, const FitSummary& summary) {
+  fmt::print("data     {} rows x {} columns{}\n", model.latent_mean.rows, model.offset.size(),
+             model.column_names.empty() ? ", no header" : "");
+  if (!model.labels.empty()) {
+    // JSON's quoting shows an empty name, and keeps control characters off the terminal.
+    fmt::print("labels   {}, carried along and not modelled\n",
+               nlohmann::json(label_names(model)).dump());
+  }
+  fmt::print("device   {}\n", summary.device_description);
+  fmt::print("method   {}, {} inducing inputs\n", to_string(summary.method), model.inducing.rows);
+  fmt::print("bound    {:.2f} nats\n", model.elbo);
+  const auto [least, most] = std::ranges::minmax(model.noise_in_data_units());
+  fmt::print("noise    variance {:.3g}{}\n", least,
+             most > least ? fmt::format(" to {:.3g}", most) : "");
+  fmt::print("stopped  {} after {} steps, {:.1f} s\n", to_string(summary.stop_reason),
+             summary.steps, summary.seconds);
+  print_dimensions(model);
+}
+
+}  // namespace
+
+void print_summary(const FitResult& result, bool json) {
+  (json ? print_json : print_text)(result.model, result.summary);
+}
+
+}  // namespace gplvm::cli

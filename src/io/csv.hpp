@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "gplvm/io.hpp"
+#include "io/file.hpp"
+
+namespace gplvm::io {
+
+inline constexpr std::string_view kMissingRefused =
+    "a value is missing, and complete data is needed";
+
+inline std::string unnamed_column(Index index) { return fmt::format("column_{}", index + 1); }
+
+Table read_csv(const std::filesystem::path& path, const ReadOptions& options);
+void write_csv(AtomicFile& file, const Table& table);
+
+}  // namespace gplvm::io

@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <cstdlib>
+#include <new>
+#include <utility>
+
+#include "io/csv.hpp"
+#include "io/csv_cell.hpp"
+#include "io/csv_layout.hpp"
+#include "io/text.hpp"
+
+namespace gplvm::io {
+namespace {
+
+using Role = CsvColumn::Role;
+
+/// Grows by realloc, which remaps large blocks. A vector would hold two copies while it grows.
+class ValueBuffer {
+ public:
+  void push_back(double value) {
+    if (size_ == capacity_) {
+      const std::size_t capacity = capacity_ + capacity_ / 4 + 1024;
+      void* grown = std::realloc(values_.get(), capacity * sizeof(double));
+      if (grown == nullptr) throw std::bad_alloc();
+      static_cast<void>(values_.release());
+      values_.reset(static_cast<double*>(grown));
+      capacity_ = capacity;
+    }
+    values_.get()[size_++] = value;
+  }
+  const double* data() const { return values_.get(); }
+
+ private:
+  struct Free {
+    void operator()(double* values) const { std::free(values); }
+  };
+  std::unique_ptr<double, Free> values_;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+class CsvReader {
+ public:
+  CsvReader(const std::filesystem::path& path, const ReadOptions& options)
+      : options_(options), layout_(infer_layout(path, options.csv)) {}
+
+  Table read() {
+    Table table;
+    Index cols = 0;
+    for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
+      const CsvColumn& column = layout_.columns[i];
+      if (column.role == Role::data) {
+        ++cols;
+        if (layout_.header) table.column_names.push_back(column.name);
+      } else if (column.role != Role::blank) {
+        table.labels.push_back(
+            {layout_.header ? column.name : unnamed_column(static_cast<Index>(i))});
+      }
+    }
+
+    auto values = std::make_shared<ValueBuffer>();
+    Index rows = 0;
+    layout_.for_each_row([&](const Record& record) {
+      auto label = table.labels.begin();
+      for (std::size_t i = 0; i < record.size(); ++i) {
+        const Role role = layout_.columns[i].role;
+        if (role == Role::data) {
+          values->push_back(number(record, i));
+        } else if (role != Role::blank) {
+          (label++)->values.push_back(text(record, i));
+        }
+      }
+      ++rows;
+      return true;
+    });
+    if (cols == 0) {
+      fail(layout_.path,
+           "no column holds numbers to model; columns are separated by commas, tabs or "
+           "semicolons, or as --delimiter says");
+    }
+    table.data = MatrixView<const double>(values->data(), rows, cols);
+    table.storage = std::move(values);
+    return table;
+  }
+
+ private:
+  double number(const Record& record, std::size_t column) const {
+    const Cell cell = parse_cell(record[column], options_.csv.decimal_comma);
+    if (std::isfinite(cell.value)) return cell.value;
+    if (cell.kind == Cell::Kind::text) refuse_text(record.line, column, record[column], "");
+    if (cell.kind == Cell::Kind::number) {
+      fail(layout_.place(record.line, column), "{} is not finite", excerpt(record[column]));
+    }
+    if (!options_.allow_missing) fail(layout_.place(record.line, column), "{}", kMissingRefused);
+    return cell.value;
+  }
+
+  std::string text(const Record& record, std::size_t column) const {
+    const CsvColumn& known = layout_.columns[column];
+    if (known.role == Role::text &&
+        parse_cell(record[column], options_.csv.decimal_comma).kind == Cell::Kind::number) {
+      refuse_text(known.first_line, column, known.first_value,
+                  fmt::format(", but line {} has one in this column", record.line));
+    }
+    return layout_.checked_text(record, column);
+  }
+
+  [[noreturn]] void refuse_text(Index line, std::size_t column, std::string_view value,
+                                std::string_view evidence) const {
+    const bool comma_reads = parse_cell(value, true).kind == Cell::Kind::number;
+    // A name that the shell or the option would split is replaced by the column's number.
+    const std::string& name = layout_.columns[column].name;
+    const bool plain_name = !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
+      return std::isalnum(c) != 0 || c == '_' || c == '.';
+    });
+    fail(layout_.place(line, column),
+         "{} is not a number{}; correct it, {}or pass --labels {} if the column is not data",
+         excerpt(value), evidence,
+         comma_reads ? "pass --decimal-comma if commas mark decimals, " : "",
+         plain_name ? name : std::to_string(column + 1));
+  }
+
+  const ReadOptions& options_;
+  CsvLayout layout_;
+};
+
+}  // namespace
+
+Table read_csv(const std::filesystem::path& path, const ReadOptions& options) {
+  return CsvReader(path, options).read();
+}
+
+}  // namespace gplvm::io

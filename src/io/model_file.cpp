@@ -1,0 +1,135 @@
+// The arrays of a model file, as docs/model-format.md lists them.
+#include <iterator>
+
+#include "gplvm/io.hpp"
+#include "io/npz.hpp"
+
+namespace gplvm {
+namespace {
+
+constexpr const char* kVersionArray = "gplvm_format_version";
+constexpr const char* kLabelNamesArray = "label_names";
+
+std::string label_array(const std::string& name, std::size_t index) {
+  return fmt::format("{}_{}", name, index);
+}
+
+/// The structured binding stops compiling when Model gains a member that is not stored.
+template <class AnyModel, class Visit>
+void for_each_member(AnyModel& model, const Visit& visit) {
+  auto& [latent_mean, latent_variance, inducing, lengthscale, signal_variance, jitter,
+         noise_variance, offset, scale, statistic_a, statistic_b, elbo, elbo_trace, column_names,
+         labels] = model;
+  visit("latent_mean", latent_mean);
+  visit("latent_variance", latent_variance);
+  visit("inducing", inducing);
+  visit("lengthscale", lengthscale);
+  visit("signal_variance", signal_variance);
+  visit("jitter", jitter);
+  visit("noise_variance", noise_variance);
+  visit("offset", offset);
+  visit("scale", scale);
+  visit("statistic_a", statistic_a);
+  visit("statistic_b", statistic_b);
+  visit("elbo", elbo);
+  visit("elbo_trace", elbo_trace);
+  visit("column_names", column_names);
+  visit("labels", labels);
+}
+
+struct Saver {
+  io::NpzWriter& archive;
+
+  template <class T>
+  void numbers(const std::string& name, const T* values, std::size_t count,
+               const io::Shape& shape) const {
+    std::string array = io::npy_header(io::npy_type<T>(), shape);
+    array += io::bytes_of(values, count);
+    archive.add(name, std::move(array));
+  }
+  void operator()(const std::string& name, double value) const { numbers(name, &value, 1, {}); }
+  void operator()(const std::string& name, const std::vector<double>& values) const {
+    numbers(name, values.data(), values.size(), {std::ssize(values)});
+  }
+  void operator()(const std::string& name, const Matrix& matrix) const {
+    numbers(name, matrix.values.data(), matrix.values.size(), {matrix.rows, matrix.cols});
+  }
+  void operator()(const std::string& name, const std::vector<std::string>& values) const {
+    archive.add(name, io::npy_text_array(name, values));
+  }
+  void operator()(const std::string& name, const std::vector<LabelColumn>& labels) const {
+    std::vector<std::string> names;
+    for (const LabelColumn& label : labels) {
+      (*this)(label_array(name, names.size()), label.values);
+      names.push_back(label.name);
+    }
+    (*this)(kLabelNamesArray, names);
+  }
+};
+
+struct Loader {
+  const io::NpzReader& archive;
+
+  io::NpyReader open(const std::string& name, std::size_t dimensions) const {
+    io::NpyReader array = archive.open(name);
+    array.require_dimensions(dimensions, dimensions);
+    return array;
+  }
+  void operator()(const std::string& name, double& value) const {
+    value = open(name, 0).numbers<double>().front();
+  }
+  void operator()(const std::string& name, std::vector<double>& values) const {
+    values = open(name, 1).numbers<double>();
+  }
+  void operator()(const std::string& name, Matrix& matrix) const {
+    io::NpyReader array = open(name, 2);
+    matrix.rows = array.shape()[0];
+    matrix.cols = array.shape()[1];
+    matrix.values = array.numbers<double>();
+  }
+  void operator()(const std::string& name, std::vector<std::string>& values) const {
+    values = open(name, 1).strings();
+  }
+  void operator()(const std::string& name, std::vector<LabelColumn>& labels) const {
+    for (const std::string& label_name : open(kLabelNamesArray, 1).strings()) {
+      labels.push_back({label_name, open(label_array(name, labels.size()), 1).strings()});
+    }
+  }
+};
+
+}  // namespace
+
+void save_model(const std::filesystem::path& path, const Model& model) {
+  model.validate();
+  io::NpzWriter archive(path);
+  const Saver save{archive};
+  const std::int64_t version = kModelFormatVersion;
+  save.numbers(kVersionArray, &version, 1, {});
+  for_each_member(model, save);
+  archive.commit();
+}
+
+Model load_model(const std::filesystem::path& path) {
+  const io::NpzReader archive(path);
+  if (!archive.contains(kVersionArray)) {
+    io::fail(path, "not a gplvm model: the archive has no array {}", kVersionArray);
+  }
+  const Loader load{archive};
+  double version = 0;
+  load(kVersionArray, version);
+  if (version > kModelFormatVersion) {
+    io::fail(path, "the model has format version {}, newer than {}; it needs a newer gplvm",
+             version, kModelFormatVersion);
+  }
+  if (version != kModelFormatVersion) io::fail(path, "corrupt: no format has version {}", version);
+  Model model;
+  for_each_member(model, load);
+  try {
+    model.validate();
+  } catch (const InvalidArgument& error) {
+    io::fail(path, "the model is not valid: {}", error.what());
+  }
+  return model;
+}
+
+}  // namespace gplvm
