@@ -16,7 +16,7 @@ class Case:
     peers: tuple[str, ...] = ()
     target: float | None = None  # The speed-up to reach over every peer.
     seeds: int | None = None  # Fits vary by seed, so they take this many rounds, one seed each.
-    data: str | None = None  # A CSV table under the data folder, in place of generated rows.
+    data: str | None = None  # A table under the data folder, in place of generated rows.
     peer_settings: Settings = field(default_factory=dict)
 
 

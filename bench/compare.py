@@ -19,8 +19,6 @@ from dataclasses import asdict, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-import numpy as np
-
 import report
 from cases import SUITES, Case, Settings, suite
 from peers import PEERS, why_unavailable
@@ -51,17 +49,12 @@ class Comparison:
         timeout = min(self.options.timeout, self.deadline - time.monotonic())
         return self.workers[peer].ask(verb, timeout, **arguments)
 
-    def settings_for(self, case: Case, folder: Path) -> Settings:
+    def settings_for(self, case: Case) -> Settings:
         settings = case.settings | {"device": self.options.device, "threads": self.options.threads}
         if case.workload in ("psi", "statistics", "kernel"):
             settings["seconds"] = self.options.seconds
         if case.data:
-            path = self.options.data_dir / case.data
-            if not path.exists():
-                raise RunError(f"{path} is absent; see --data-dir")
-            table = np.loadtxt(path, delimiter=",", skiprows=1)
-            table.tofile(folder / "table")
-            settings |= {"data": str(folder / "table"), "n": len(table), "d": table.shape[1]}
+            settings["data"] = str(self.options.data_dir / case.data)
         return settings
 
     def prepare_peers(self, case: Case, settings: Settings, folder: Path) -> dict[str, Record]:
@@ -97,24 +90,23 @@ class Comparison:
     def measure(self, case: Case, folder: Path) -> Record:
         ours: Record = {"samples": []}
         peers: dict[str, Record] = {}
-        with noting_failure(ours):
-            settings = self.settings_for(case, folder)
-            for turn in range(case.seeds or self.options.rounds):
-                seed = turn if case.seeds else 0
-                extra: Settings = {"seed": seed, "dump": "" if turn else str(folder)}
-                with noting_failure(ours):
-                    ours["samples"].append(self.gplvm.sample(case.workload, settings | extra))
-                if not ours["samples"]:
-                    break  # There is no dump for the peers to read.
-                if turn == 0:
-                    peers = self.prepare_peers(case, settings, folder)
-                for peer, side in peers.items():
-                    if "stopped" not in side:
-                        with noting_failure(side):
-                            sample = self.ask(peer, "time", seed=seed, seconds=self.options.seconds)
-                            side["samples"].append(sample)
-                if time.monotonic() > self.deadline:
-                    break
+        settings = self.settings_for(case)
+        for turn in range(case.seeds or self.options.rounds):
+            seed = turn if case.seeds else 0
+            extra: Settings = {"seed": seed, "dump": "" if turn else str(folder)}
+            with noting_failure(ours):
+                ours["samples"].append(self.gplvm.sample(case.workload, settings | extra))
+            if not ours["samples"]:
+                break  # There is no dump for the peers to read.
+            if turn == 0:
+                peers = self.prepare_peers(case, settings, folder)
+            for peer, side in peers.items():
+                if "stopped" not in side:
+                    with noting_failure(side):
+                        sample = self.ask(peer, "time", seed=seed, seconds=self.options.seconds)
+                        side["samples"].append(sample)
+            if time.monotonic() > self.deadline:
+                break
         self.versions["gplvm"] = self.gplvm.versions
         sides = {"gplvm": ours} | peers
         report.summarise(sides)
@@ -181,6 +173,9 @@ def main() -> int:
     print(report.HEADER, flush=True)
     try:
         for case in cases:
+            if case.data and not (options.data_dir / case.data).exists():
+                print(f"{case.name:18} skipped: no {case.data} in --data-dir, {options.data_dir}")
+                continue
             with tempfile.TemporaryDirectory() as folder:
                 results.append(comparison.measure(case, Path(folder)))
             print(report.table_rows(results[-1]), flush=True)

@@ -1,14 +1,14 @@
 // Benchmarks of gplvm::fit: one SVI step, one evaluation of the collapsed bound, and a whole fit.
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <memory>
 #include <random>
 
 #include "gplvm/fit.hpp"
+#include "gplvm/io.hpp"
 #include "workload.hpp"
 
 namespace gplvm::bench {
@@ -32,15 +32,13 @@ Matrix generate_data(Index n, Index d, std::uint64_t seed) {
   return y;
 }
 
-/// Reads headerless row-major float64, as NumPy's tofile writes it.
-Matrix read_data(const std::string& path, Index d) {
-  const auto bytes = static_cast<Index>(std::filesystem::file_size(path));
-  const Index row_bytes = d * static_cast<Index>(sizeof(double));
-  Matrix y(bytes / row_bytes, d);
-  std::ifstream file(path, std::ios::binary);
-  if (bytes % row_bytes != 0 || !file.read(reinterpret_cast<char*>(y.values.data()), bytes)) {
-    throw FileError(path + " does not hold rows of " + std::to_string(d) + " float64 values");
-  }
+Matrix read_data(const std::string& path) {
+  const Table table = read_table(path, {.allow_missing = false});
+  Matrix y(table.rows(), table.cols());
+  const auto copy = [&](const auto& view) {
+    for (Index i = 0; i < y.rows; ++i) std::copy_n(view.row(i), y.cols, y.view().row(i));
+  };
+  std::visit(copy, table.data);
   return y;
 }
 
@@ -64,10 +62,10 @@ FitOptions fixed_steps(const Settings& settings, Method method) {
 /// from the result and the wall-clock time of the call.
 void add_fits(const Settings& settings, FitOptions options,
               const std::function<double(const FitResult&, double)>& seconds) {
-  const Index d = settings.count("d");
   const std::string& path = settings.text("data");
   const auto y = std::make_shared<const Matrix>(
-      path.empty() ? generate_data(settings.count("n"), d, settings.seed()) : read_data(path, d));
+      path.empty() ? generate_data(settings.count("n"), settings.count("d"), settings.seed())
+                   : read_data(path));
   dump(settings, "in.y", *y);
 
   FitOptions warm_up = options;  // Starts the thread pool and loads the device's code.
@@ -120,7 +118,7 @@ void add_fit(const Settings& settings) {
   });
 }
 
-/// `data` names a file of float64 rows to use in place of n generated ones.
+/// `data` names a CSV or .npy table to use in place of n x d generated values.
 Settings defaults(std::map<std::string, std::string> own) {
   own.insert({{"n", "1000"}, {"d", "12"}, {"m", "50"}, {"q", "10"}, {"data", ""}});
   return {std::move(own)};
