@@ -40,15 +40,18 @@ std::string_view take_number(std::string_view text, bool decimal_comma, double& 
 
 }  // namespace
 
+bool equal_ignoring_case(std::string_view left, std::string_view right) {
+  return left.size() == right.size() && strncasecmp(left.data(), right.data(), left.size()) == 0;
+}
+
 Cell parse_cell(std::string_view field, bool decimal_comma) {
   field = trim(field);
   double value = kNaN;
   if (take_number(field, decimal_comma, value).empty()) {
     return {std::isnan(value) ? Cell::Kind::missing : Cell::Kind::number, value};
   }
-  const bool missing = std::ranges::any_of(kMissing, [&](std::string_view word) {
-    return word.size() == field.size() && strncasecmp(word.data(), field.data(), word.size()) == 0;
-  });
+  const bool missing = std::ranges::any_of(
+      kMissing, [&](std::string_view word) { return equal_ignoring_case(word, field); });
   return {missing ? Cell::Kind::missing : Cell::Kind::text, kNaN};
 }
 

@@ -68,6 +68,12 @@ bool infer_header(const CsvLayout& layout, const Record& first, bool decimal_com
     if (resembles_number(first[i])) ++near_numbers;
   }
   if (numbers == 0 && texts.empty()) return false;
+  if (numbers == 0 && first.size() > 2 && first[0].size() == first.text.size()) {
+    fail(line_place(layout.path, first.line),
+         "{} is alone in its row, like a title; remove the rows above the table, or pass --header "
+         "yes if this is the header",
+         excerpt(first[0]));
+  }
   if (numbers == 0 && near_numbers < texts.size()) return true;
   if (first[0].empty() && counts_up(first, 1, 0)) return true;  // As pandas writes an array.
 

@@ -40,6 +40,22 @@ class ValueBuffer {
   std::size_t capacity_ = 0;
 };
 
+/// A spreadsheet's closing row of sums, known by both its label and its values.
+bool ends_in_totals(const std::vector<LabelColumn>& labels, MatrixView<const double> data) {
+  constexpr double kRounding = 0.01;
+  const bool named = std::ranges::any_of(labels, [](const LabelColumn& label) {
+    const std::string& last = label.values.back();
+    return equal_ignoring_case(last, "total") || equal_ignoring_case(last, "totals") ||
+           equal_ignoring_case(last, "grand total") || equal_ignoring_case(last, "sum");
+  });
+  for (Index j = 0; named && j < data.cols; ++j) {
+    double sum = 0;
+    for (Index i = 0; i + 1 < data.rows; ++i) sum += std::isnan(data(i, j)) ? 0 : data(i, j);
+    if (std::abs(data(data.rows - 1, j) - sum) < kRounding * std::abs(sum)) return true;
+  }
+  return false;
+}
+
 class CsvReader {
  public:
   CsvReader(const std::filesystem::path& path, const ReadOptions& options)
@@ -61,6 +77,7 @@ class CsvReader {
 
     auto values = std::make_shared<ValueBuffer>();
     Index rows = 0;
+    Index last_line = 0;
     layout_.for_each_row([&](const Record& record) {
       auto label = table.labels.begin();
       for (std::size_t i = 0; i < record.size(); ++i) {
@@ -72,6 +89,7 @@ class CsvReader {
         }
       }
       ++rows;
+      last_line = record.line;
       return true;
     });
     if (cols == 0) {
@@ -79,7 +97,11 @@ class CsvReader {
            "no column holds numbers to model; columns are separated by commas, tabs or "
            "semicolons, or as --delimiter says");
     }
-    table.data = MatrixView<const double>(values->data(), rows, cols);
+    const MatrixView<const double> data(values->data(), rows, cols);
+    if (ends_in_totals(table.labels, data)) {
+      fail(line_place(layout_.path, last_line), "this row is the total of those above; remove it");
+    }
+    table.data = data;
     table.storage = std::move(values);
     return table;
   }
