@@ -33,8 +33,8 @@ __device__ __forceinline__ T shuffle_xor(T value, int lane_mask) {
   return __shfl_xor_sync(0xffffffffU, value, lane_mask);
 }
 
-/// *address += value in global memory, without waiting for the old value. Within one launch only
-/// one thread may add to an address, so that the order of additions is fixed.
+/// *address += value in global memory, without waiting for the old value. So that their order is
+/// fixed, additions to one address come from one warp, with a sync_warp between different lanes'.
 template <class T>
 __device__ __forceinline__ void add_without_waiting(T* address, T value) {
   atomicAdd(address, value);

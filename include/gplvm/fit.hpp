@@ -9,11 +9,9 @@
 #include "gplvm/data.hpp"
 #include "gplvm/export.hpp"
 #include "gplvm/model.hpp"
+#include "gplvm/ops.hpp"
 
 namespace gplvm {
-
-inline constexpr Index kMaxLatentDim = 256;
-inline constexpr Index kMaxInducing = 8192;
 
 enum class Method { automatic, collapsed, svi };
 enum class StopReason { converged, step_limit, no_further_progress, cancelled };

@@ -13,6 +13,9 @@
 
 namespace gplvm {
 
+inline constexpr Index kMaxLatentDim = 256;
+inline constexpr Index kMaxInducing = 8192;
+
 /// k(x, z) = signal_variance * exp(-1/2 sum_q (x_q - z_q)^2 / lengthscale_q^2) at M inputs z.
 template <class T>
 struct Rbf {

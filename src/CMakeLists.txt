@@ -1,0 +1,37 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
+# OpenBLAS's OpenMP build shares our threads; its default build would start a rival pool.
+find_library(GPLVM_LAPACK NAMES openblas lapack PATH_SUFFIXES openblas-openmp REQUIRED)
+find_path(GPLVM_LAPACK_INCLUDE lapack.h PATH_SUFFIXES openblas REQUIRED)
+
+# Tests link these objects to reach the internals; users get only the shared library.
+add_library(gplvm_core OBJECT
+  context.cpp
+  cpu/backend.cpp cpu/features.cpp cpu/formulas.cpp cpu/multiply.cpp cpu/pairs.cpp
+  model/bound.cpp model/inducing_posterior.cpp model/model.cpp model/observations.cpp
+  model/parameters.cpp model/pca.cpp
+  ops/rbf_psi.cpp ops/statistics.cpp
+  train/collapsed.cpp train/fit.cpp train/latent_step.cpp train/lbfgs.cpp train/start.cpp
+  train/svi.cpp)
+target_include_directories(gplvm_core PUBLIC ${PROJECT_SOURCE_DIR}/include . PRIVATE ${GPLVM_LAPACK_INCLUDE})
+target_link_libraries(gplvm_core
+  PUBLIC fmt::fmt PkgConfig::Highway
+  PRIVATE OpenMP::OpenMP_CXX ${GPLVM_LAPACK} ${CMAKE_DL_LIBS})
+# The kernels need vector sizes that are known when compiling, and gain nothing from the targets
+# between the baseline, AVX2 and AVX-512.
+target_compile_definitions(gplvm_core PRIVATE
+  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+target_compile_options(gplvm_core PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+
+add_library(gplvm SHARED)
+add_library(gplvm::gplvm ALIAS gplvm)
+target_link_libraries(gplvm PRIVATE gplvm_core)
+target_include_directories(gplvm INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(gplvm PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+add_subdirectory(io)
+add_subdirectory(cli)

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "gplvm/matrix.hpp"
+
+namespace gplvm {
+
+/// A back end's memory, and its workspace: a stack of blocks that are kept for reuse, so that
+/// repeating an operation allocates nothing and gives it the same addresses.
+class Memory {
+ public:
+  Memory() = default;
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  virtual ~Memory() = default;
+
+  /// Uninitialised, and aligned to at least 64 bytes.
+  virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
+  virtual void upload(void* destination, const void* host, std::size_t bytes) = 0;
+  virtual void download(void* host, const void* source, std::size_t bytes) = 0;
+  virtual bool is_host() const = 0;
+
+  void* push_workspace(std::size_t bytes) {
+    if (depth_ == blocks_.size()) blocks_.emplace_back();
+    Block& block = blocks_[depth_];
+    if (!block.memory || block.bytes < bytes) {
+      const std::size_t grown = std::max(bytes, block.bytes + block.bytes / 2);
+      Block larger{allocate(grown), grown};
+      if (is_host()) {
+        workspace_bytes_ -= block.bytes;
+      } else {
+        outgrown_.push_back(block.memory);  // A recorded graph may still point into it.
+      }
+      block = larger;
+      workspace_bytes_ += grown;
+    }
+    ++depth_;
+    return block.memory.get();
+  }
+  void pop_workspace() { --depth_; }
+  std::size_t workspace_bytes() const { return workspace_bytes_; }
+
+  template <class T>
+  std::vector<std::remove_const_t<T>> to_host(T* source, Index count) {
+    std::vector<std::remove_const_t<T>> host(static_cast<std::size_t>(count));
+    download(host.data(), source, host.size() * sizeof(T));
+    return host;
+  }
+  /// For a view with no gaps between its rows.
+  Matrix to_host(MatrixView<const double> source) {
+    Matrix host(source.rows, source.cols);
+    download(host.values.data(), source.data, host.values.size() * sizeof(double));
+    return host;
+  }
+  template <class T>
+  void from_host(T* destination, const std::vector<T>& host) {
+    upload(destination, host.data(), host.size() * sizeof(T));
+  }
+
+ private:
+  struct Block {
+    std::shared_ptr<void> memory;
+    std::size_t bytes = 0;
+  };
+  std::vector<Block> blocks_;
+  std::vector<std::shared_ptr<void>> outgrown_;
+  std::size_t depth_ = 0;
+  std::size_t workspace_bytes_ = 0;
+};
+
+/// An uninitialised matrix that owns its memory.
+template <class T = double>
+class Buffer : public MatrixView<T> {
+ public:
+  Buffer(Memory& memory, Index row_count, Index col_count)
+      : MatrixView<T>(nullptr, row_count, col_count),
+        memory_(memory.allocate(static_cast<std::size_t>(row_count * col_count) * sizeof(T))) {
+    this->data = static_cast<T*>(memory_.get());
+  }
+  Buffer(Buffer&&) noexcept = default;
+  Buffer& operator=(Buffer&&) noexcept = default;
+
+ private:
+  std::shared_ptr<void> memory_;
+};
+
+/// An uninitialised matrix in the workspace. Lifetimes must nest, as those of locals do.
+template <class T = double>
+class Scratch : public MatrixView<T> {
+ public:
+  Scratch(Memory& memory, Index row_count, Index col_count, Index row_stride)
+      : MatrixView<T>(static_cast<T*>(memory.push_workspace(
+                          static_cast<std::size_t>(row_count * row_stride) * sizeof(T))),
+                      row_count, col_count, row_stride),
+        memory_(memory) {}
+  Scratch(Memory& memory, Index row_count, Index col_count)
+      : Scratch(memory, row_count, col_count, col_count) {}
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() { memory_.pop_workspace(); }
+
+ private:
+  Memory& memory_;
+};
+
+}  // namespace gplvm

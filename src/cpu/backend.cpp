@@ -1,0 +1,132 @@
+#include "cpu/backend.hpp"
+
+#include <fmt/format.h>
+#include <lapack.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <new>
+#include <numeric>
+#include <random>
+
+#include "cpu/kernels.hpp"
+
+namespace gplvm {
+namespace {
+
+constexpr std::align_val_t kAlignment{64};
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+/// A square row-major matrix as LAPACK sees it: transposed, so that our lower triangle is its "U".
+/// While it lives, a LAPACK built on OpenMP keeps to the context's threads, and to one where more
+/// would not pay.
+class LapackMatrix {
+ public:
+  LapackMatrix(View matrix, Index threads)
+      : size(static_cast<lapack_int>(matrix.rows)), stride(static_cast<lapack_int>(matrix.stride)) {
+    constexpr Index kSizeWorthThreads = 256;
+    omp_set_num_threads(matrix.rows < kSizeWorthThreads ? 1 : static_cast<int>(threads));
+  }
+  LapackMatrix(const LapackMatrix&) = delete;
+  LapackMatrix& operator=(const LapackMatrix&) = delete;
+  ~LapackMatrix() { omp_set_num_threads(callers_threads_); }
+
+  const lapack_int size;
+  const lapack_int stride;
+  lapack_int info = 0;
+
+ private:
+  int callers_threads_ = omp_get_max_threads();
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : team_{*this, threads > 0 ? threads : omp_get_max_threads()} {}
+
+  std::string description() const override {
+    return fmt::format("{}, {} thread{}", cpu::instruction_set(), team_.threads,
+                       team_.threads == 1 ? "" : "s");
+  }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    return {::operator new(bytes, kAlignment),
+            [](void* memory) { ::operator delete(memory, kAlignment); }};
+  }
+  void upload(void* destination, const void* host, std::size_t bytes) override {
+    if (bytes > 0) std::memcpy(destination, host, bytes);
+  }
+  void download(void* host, const void* source, std::size_t bytes) override {
+    upload(host, source, bytes);
+  }
+  bool is_host() const override { return true; }
+  void synchronize() override {}
+
+  Index chunk_rows(Index width) const override {
+    constexpr Index kValuesPerThread = 32768;  // Three such arrays fit a core's second cache.
+    return team_.threads * kRowPadding *
+           std::clamp<Index>(kValuesPerThread / (width * kRowPadding), 2, 8);
+  }
+
+  void apply(Index rows, Index cols, const Formula& formula) override {
+    cpu::apply_formula(team_, rows, cols, formula);
+  }
+  void run(const FeatureKernel& kernel) override { cpu::run_feature_kernel(team_, kernel); }
+  void run(const PairKernel& kernel) override { cpu::run_pair_kernel(team_, kernel); }
+  void multiply(const Product& product) override { cpu::multiply(team_, product); }
+
+  void cholesky(View matrix) override {
+    LapackMatrix call(matrix, team_.threads);
+    LAPACK_dpotrf("U", &call.size, matrix.data, &call.stride, &call.info);
+    copy(matrix, matrix, Part::lower, call.info == 0 ? 1 : kNan);
+  }
+
+  void invert_lower(ConstView factor, View inverse) override {
+    copy(factor, inverse, Part::lower);
+    LapackMatrix call(inverse, team_.threads);
+    LAPACK_dtrtri("U", "N", &call.size, inverse.data, &call.stride, &call.info);
+    if (call.info != 0) fill(inverse, kNan);
+  }
+
+  void eigen(View matrix, double* eigenvalues) override {
+    LapackMatrix call(matrix, team_.threads);
+    // The least workspace that dsyevd documents, plus room for its blocked reduction.
+    const lapack_int work_size = 1 + 70 * call.size + 2 * call.size * call.size;
+    const lapack_int index_size = 3 + 5 * call.size;
+    const Scratch work(*this, 1, work_size);
+    const Scratch<lapack_int> indices(*this, 1, index_size);
+    // Some LAPACK builds print an error, or stop, on a NaN.
+    bool finite = true;
+    for (Index i = 0; i < matrix.rows; ++i) {
+      finite = finite && std::all_of(matrix.row(i), matrix.row(i) + i + 1,
+                                     [](double value) { return std::isfinite(value); });
+    }
+    if (finite) {
+      LAPACK_dsyevd("V", "U", &call.size, matrix.data, &call.stride, eigenvalues, work.data,
+                    &work_size, indices.data, &index_size, &call.info);
+    }
+    if (!finite || call.info != 0) {
+      fill(matrix, kNan);
+      fill(View(eigenvalues, 1, matrix.rows), kNan);
+    }
+  }
+
+  void shuffle(Index* order, Index count, std::uint64_t seed) override {
+    std::iota(order, order + count, Index{0});
+    std::shuffle(order, order + count, std::mt19937_64(seed));
+  }
+
+  std::function<void()> repeatable(std::function<void()> step) override { return step; }
+
+ private:
+  cpu::Team team_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(int threads) {
+  return std::make_unique<CpuBackend>(threads);
+}
+
+}  // namespace gplvm

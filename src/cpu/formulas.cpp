@@ -1,0 +1,114 @@
+// The loops that run the shared formulas, compiled per instruction set so that they vectorise.
+#include "cpu/kernels.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/formulas.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace gplvm::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr Index kColumnGrain = 16;
+
+// Formulas are passed by value: a local copy cannot alias what it writes.
+
+template <class F>
+void map_region(const F formula, Span rows, Span cols) {
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    if constexpr (std::is_base_of_v<LaneMap, F>) {
+      // The compiler's own vector type has every operator that double has.
+      using Lanes [[gnu::vector_size(sizeof(double) * kLanes<double>), gnu::may_alias]] = double;
+      for (Index j = cols.begin; j < cols.end; j += kLanes<double>) {
+        formula.template run<Lanes>(i, j);
+      }
+    } else {
+#pragma omp simd
+      for (Index j = cols.begin; j < cols.end; ++j) formula(i, j);
+    }
+  }
+}
+
+template <class F>
+double sum_row(const F formula, Index i, Span cols) {
+  double total = 0;
+#pragma omp simd reduction(+ : total)
+  for (Index j = cols.begin; j < cols.end; ++j) total += formula.term(i, j);
+  return total;
+}
+
+template <class F>
+void sum_columns(const F formula, Index rows, Span cols) {
+  constexpr Index kWidth = 512;
+  HWY_ALIGN double totals[kWidth];
+  for (Index first = cols.begin; first < cols.end; first += kWidth) {
+    const Index width = std::min(kWidth, cols.end - first);
+    std::fill_n(totals, width, 0.0);
+    for (Index i = 0; i < rows; ++i) {
+#pragma omp simd
+      for (Index j = 0; j < width; ++j) totals[j] += formula.term(i, first + j);
+    }
+#pragma omp simd
+    for (Index j = 0; j < width; ++j) formula.store(first + j, totals[j]);
+  }
+}
+
+template <class F>
+void run(const Team& team, Index rows, Index cols, const F& formula) {
+  // Cutting the longer side leaves each thread with the data rows that it had in the last kernel.
+  const bool by_columns = cols > rows || std::is_base_of_v<ColumnSum, F>;
+  const Index parts = team.parts_for(by_columns ? divide_up(cols, kColumnGrain) : rows,
+                                     rows * cols * cost_of(formula) / 2);
+  const auto rows_of = [&](Index part) {
+    return by_columns ? Span{0, rows} : share(rows, part, parts);
+  };
+  const auto cols_of = [&](Index part) {
+    return by_columns ? share(cols, part, parts, kColumnGrain) : Span{0, cols};
+  };
+
+  if constexpr (std::is_base_of_v<ColumnSum, F>) {
+    team.run(parts, [&](Index part) HWY_ATTR { sum_columns(formula, rows, cols_of(part)); });
+  } else if constexpr (std::is_base_of_v<RowSum, F>) {
+    const Scratch totals(team.memory, by_columns ? parts : 1, rows);
+    team.run(parts, [&](Index part) HWY_ATTR {
+      const Span own = rows_of(part);
+      for (Index i = own.begin; i < own.end; ++i) {
+        totals(by_columns ? part : 0, i) = sum_row(formula, i, cols_of(part));
+      }
+    });
+    for (Index i = 0; i < rows; ++i) {
+      for (Index part = 1; part < totals.rows; ++part) totals(0, i) += totals(part, i);
+      formula.store(i, totals(0, i));
+    }
+  } else {
+    team.run(parts, [&](Index part) HWY_ATTR { map_region(formula, rows_of(part), cols_of(part)); });
+  }
+}
+
+}  // namespace
+
+void apply_formula(const Team& team, Index rows, Index cols, const Formula& formula) {
+  std::visit([&](const auto& chosen) HWY_ATTR { run(team, rows, cols, chosen); }, formula);
+}
+
+const char* instruction_set() { return hwy::TargetName(HWY_TARGET); }
+
+}  // namespace gplvm::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace gplvm::cpu {
+
+HWY_EXPORT(apply_formula);
+HWY_EXPORT(instruction_set);
+
+void apply_formula(const Team& team, Index rows, Index cols, const Formula& formula) {
+  HWY_DYNAMIC_DISPATCH(apply_formula)(team, rows, cols, formula);
+}
+
+const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(instruction_set)(); }
+
+}  // namespace gplvm::cpu
+#endif

@@ -1,0 +1,70 @@
+// Formulas are plain structs that both back ends run over a rows x cols index space:
+//
+//   a map      has operator()(i, j), called once for every index, in any order;
+//   a sum      has term(i, j), called once for every index, and store(index, total), called once
+//              per row (RowSum) or per column (ColumnSum);
+//   a lane map has run<V>(i, j), which covers the columns from j that fit in V: one on a GPU, a
+//              vector's worth on a CPU. Its arrays are padded to whole vectors.
+//
+// Index j runs fastest, so it should be the contiguous one.
+#pragma once
+
+#include <cmath>
+
+#include "gplvm/matrix.hpp"
+
+#ifdef __CUDACC__
+#define GPLVM_FORMULA __host__ __device__ __forceinline__
+#else
+#define GPLVM_FORMULA __attribute__((always_inline)) inline
+#endif
+
+namespace gplvm {
+
+using View = MatrixView<double>;
+using ConstView = MatrixView<const double>;
+
+struct RowSum {};
+struct ColumnSum {};
+struct LaneMap {};
+
+template <class V>
+GPLVM_FORMULA V& lanes(double& first) {
+  return reinterpret_cast<V&>(first);
+}
+template <class V>
+GPLVM_FORMULA const V& lanes(const double& first) {
+  return reinterpret_cast<const V&>(first);
+}
+
+// Unlike std::min and std::max these work on devices and on vectors, and pass on a NaN in `value`.
+template <class V>
+GPLVM_FORMULA V at_least(V value, V low) {
+  return value < low ? low : value;
+}
+template <class V>
+GPLVM_FORMULA V at_most(V value, V high) {
+  return value > high ? high : value;
+}
+template <class V>
+GPLVM_FORMULA V clip(V value, V limit) {
+  return at_most(at_least(value, -limit), limit);
+}
+
+/// Rough cycles per index, which tells the CPU back end when threads pay. A formula that is much
+/// dearer than a copy says so with a member cost().
+template <class Formula>
+Index cost_of(const Formula& formula) {
+  if constexpr (requires { formula.cost(); }) {
+    return formula.cost();
+  } else {
+    return 1;
+  }
+}
+
+constexpr Index divide_up(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
+constexpr Index round_up(Index value, Index multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+}  // namespace gplvm

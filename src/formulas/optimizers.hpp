@@ -1,0 +1,112 @@
+// The optimisers' updates of long vectors.
+#pragma once
+
+#include "formulas/common.hpp"
+#include "formulas/rows.hpp"
+
+namespace gplvm {
+
+inline constexpr Index kMaxHistory = 32;
+
+/// history x n: out = factor * diagonal * (base + sum_i coefficients_i rows_i)
+struct AddWeightedRows : ColumnSum {
+  ConstView rows;
+  const double* base;
+  const double* diagonal;  ///< Null for ones.
+  double factor;
+  double* out;
+  double coefficients[kMaxHistory];
+
+  GPLVM_FORMULA double term(Index i, Index j) const { return coefficients[i] * rows(i, j); }
+  GPLVM_FORMULA void store(Index j, double total) const {
+    out[j] = factor * (diagonal ? diagonal[j] : 1) * (base[j] + total);
+  }
+};
+
+/// 1 x n: sum_j diagonal_j x_j^2
+struct WeightedSquares : RowSum {
+  const double* x;
+  const double* diagonal;
+  double* out;
+
+  GPLVM_FORMULA double term(Index, Index j) const { return diagonal[j] * x[j] * x[j]; }
+  GPLVM_FORMULA void store(Index, double total) const { *out = total; }
+};
+
+/// What changes from one SVI step to the next. It lives on the device, so a step can be replayed.
+struct SviClock {
+  Index position;  ///< In the epoch's order of rows.
+  Index step;
+  double learning_rate;
+  double noise_learning_rate;
+  double statistics_rate;
+  double latent_rate;
+  double bound_total;  ///< Of the steps since the host last looked.
+};
+
+/// 1 x batch. An epoch's last batch overlaps the one before, so that all have one size.
+struct SelectBatch {
+  const SviClock* clock;
+  const Index* order;
+  Index last_start;
+  Index* batch;
+
+  GPLVM_FORMULA void operator()(Index, Index j) const {
+    batch[j] = order[at_most(clock->position, last_start) + j];
+  }
+};
+
+/// 1 x 1
+struct AdvanceClock {
+  SviClock* clock;
+  Index batch_size;
+  const double* bound;
+
+  GPLVM_FORMULA void operator()(Index, Index) const {
+    clock->position += batch_size;
+    clock->step += 1;
+    clock->bound_total += *bound;
+  }
+};
+
+/// 1 x n. The natural-gradient step of q(v): a running average of the statistics, scaled to N rows.
+struct AverageStatistics {
+  const SviClock* clock;
+  const double* batch;
+  double batch_scale;
+  double* average;
+
+  GPLVM_FORMULA void operator()(Index, Index j) const {
+    average[j] += clock->statistics_rate * (batch_scale * batch[j] - average[j]);
+  }
+};
+
+/// 1 x n. Adam, ascending. The moments start at the first gradient, so they need no correction.
+struct AdamStep {
+  const SviClock* clock;
+  const double* gradient;
+  Index first_noise;
+  double* first_moment;
+  double* second_moment;
+  double* parameters;
+
+  Index cost() const { return 4; }
+  GPLVM_FORMULA void operator()(Index, Index j) const {
+    const double even_share = 1 / static_cast<double>(clock->step + 1);
+    first_moment[j] += at_least(even_share, 0.1) * (gradient[j] - first_moment[j]);
+    second_moment[j] += at_least(even_share, 0.01) * (gradient[j] * gradient[j] - second_moment[j]);
+    const double rate = j < first_noise ? clock->learning_rate : clock->noise_learning_rate;
+    parameters[j] += rate * first_moment[j] / (sqrt(second_moment[j]) + 1e-12);
+  }
+};
+
+/// 1 x (N Q). A mean's curvature is close to its posterior precision.
+struct Exponentiate {
+  const double* in;
+  double* out;
+
+  Index cost() const { return 24; }
+  GPLVM_FORMULA void operator()(Index, Index j) const { out[j] = exp(in[j]); }
+};
+
+}  // namespace gplvm

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "model/row_statistics.hpp"
+
+namespace gplvm {
+
+/// q(v_d) = N(m_d, S_d) for every column, from one factorisation; see formulas/bound.hpp.
+class InducingPosterior {
+ public:
+  /// `beta` holds one noise precision per column, and is read at every call.
+  InducingPosterior(Backend& backend, Index inducing_count, Index columns, const double* beta,
+                    bool shared_noise);
+
+  /// S_d = (I + beta_d A)^-1 and m_d = beta_d S_d b_d, the best for these statistics.
+  void set_optimal(const RowStatistics& statistics);
+
+  /// The expected squared error of each column over the rows in `statistics`.
+  void expected_errors(const RowStatistics& statistics, const double* signal_variance,
+                       double* out) const;
+
+  /// The data term's gradient by A, given sum_d beta_d. That by b is weighted_mean().
+  void gradient_of_a(const double* total_beta, View out) const;
+
+  ConstView mean() const { return mean_; }
+  ConstView weighted_mean() const { return weighted_mean_; }  ///< beta_d m_d
+  /// M values that add up to sum_d KL(q(v_d) || N(0, I)).
+  const double* divergence() const { return divergence_.data; }
+
+ private:
+  Backend& backend_;
+  Buffer<> basis_;
+  Buffer<> eigenvalues_;
+  PosteriorSpectrum spectrum_;
+  Buffer<> mean_;
+  Buffer<> weighted_mean_;
+  Buffer<> weighted_spectrum_;  // sum_d beta_d s_d
+  Buffer<> divergence_;
+};
+
+}  // namespace gplvm

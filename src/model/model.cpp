@@ -1,0 +1,89 @@
+#include "gplvm/model.hpp"
+
+#include <algorithm>
+
+#include "model/validation.hpp"
+#include "ops/checks.hpp"
+
+namespace gplvm {
+namespace {
+
+void require_matrix(std::string_view name, const Matrix& matrix, Index rows, Index cols,
+                    Range range) {
+  require_shape(name, matrix.view(), rows, cols);
+  require_size(name, std::span(matrix.values), rows * cols);
+  require_range(name, matrix.view(), range);
+}
+
+void require_vector(std::string_view name, std::span<const double> values, Index size,
+                    Range range) {
+  require_size(name, values, size);
+  require_range(name, as_row(values), range);
+}
+
+}  // namespace
+
+std::vector<double> Model::relevance() const {
+  std::vector<double> inverses;
+  for (const double length : lengthscale) inverses.push_back(1 / length);
+  return inverses;
+}
+
+std::vector<double> Model::median_latent_variance() const {
+  std::vector<double> medians;
+  std::vector<double> column(latent_variance.rows);
+  for (Index q = 0; q < latent_variance.cols && !column.empty(); ++q) {
+    for (Index n = 0; n < latent_variance.rows; ++n) column[n] = latent_variance(n, q);
+    const auto upper = column.begin() + latent_variance.rows / 2;
+    std::nth_element(column.begin(), upper, column.end());
+    const double lower = column.size() % 2 == 1 ? *upper : *std::max_element(column.begin(), upper);
+    medians.push_back((lower + *upper) / 2);
+  }
+  return medians;
+}
+
+std::vector<double> Model::noise_in_data_units() const {
+  std::vector<double> noises;
+  for (std::size_t d = 0; d < scale.size(); ++d) {
+    noises.push_back(noise_variance.at(noise_variance.size() == 1 ? 0 : d) * scale[d] * scale[d]);
+  }
+  const bool one_scale = std::ranges::adjacent_find(scale, std::not_equal_to()) == scale.end();
+  if (noise_variance.size() == 1 && one_scale) noises.resize(1);
+  return noises;
+}
+
+void validate_parameters(const Model& model) {
+  const Index rows = model.latent_mean.rows;
+  const Index dims = model.inducing.cols;
+  const Index columns = std::ssize(model.offset);
+  if (rows < 1) throw InvalidArgument("latent_mean must have at least one row");
+  if (columns < 1) throw InvalidArgument("offset must hold at least one value");
+  require_inducing_limits(model.inducing.rows, dims);
+  require_matrix("inducing", model.inducing, model.inducing.rows, dims, Range::finite);
+  require_matrix("latent_mean", model.latent_mean, rows, dims, Range::finite);
+  require_matrix("latent_variance", model.latent_variance, rows, dims, Range::positive);
+  require_vector("lengthscale", model.lengthscale, dims, Range::positive);
+  require_vector("signal_variance", {&model.signal_variance, 1}, 1, Range::positive);
+  require_vector("jitter", {&model.jitter, 1}, 1, Range::non_negative);
+  require_vector("noise_variance", model.noise_variance,
+                 model.noise_variance.size() == 1 ? 1 : columns, Range::positive);
+  if (std::ranges::min(model.noise_variance) < kNoiseFloor) {
+    throw InvalidArgument(fmt::format("noise_variance must be at least {}", kNoiseFloor));
+  }
+  require_vector("offset", model.offset, columns, Range::finite);
+  require_vector("scale", model.scale, columns, Range::positive);
+}
+
+void Model::validate() const {
+  validate_parameters(*this);
+  const Index columns = std::ssize(offset);
+  require_matrix("statistic_a", statistic_a, inducing.rows, inducing.rows, Range::finite);
+  require_matrix("statistic_b", statistic_b, inducing.rows, columns, Range::finite);
+  require_vector("elbo", {&elbo, 1}, 1, Range::finite);
+  if (!column_names.empty()) require_size("column_names", std::span(column_names), columns);
+  for (const LabelColumn& label : labels) {
+    require_size(fmt::format("labels '{}'", label.name), std::span(label.values), latent_mean.rows);
+  }
+}
+
+}  // namespace gplvm

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "backend/backend.hpp"
+#include "model/observations.hpp"
+
+namespace gplvm {
+
+struct PrincipalComponents {
+  std::vector<double> variances;  ///< Descending.
+  Matrix scores;                  ///< N x components
+};
+
+/// At most `count` components, by subspace iteration, so that no D x D matrix is formed.
+PrincipalComponents find_principal_components(Backend& backend, const Observations& observations,
+                                              Index count, std::uint64_t seed);
+
+}  // namespace gplvm

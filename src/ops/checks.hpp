@@ -1,0 +1,124 @@
+// Argument checks of the public operations, done once at the entrance.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "backend/backend.hpp"
+#include "gplvm/ops.hpp"
+
+namespace gplvm {
+
+template <class T>
+void require_shape(std::string_view name, MatrixView<T> view, Index rows, Index cols) {
+  if (view.rows != rows || view.cols != cols || rows < 0 || cols < 0) {
+    throw InvalidArgument(
+        fmt::format("{} must be {} x {}, not {} x {}", name, rows, cols, view.rows, view.cols));
+  }
+  if (view.size() > 0 && !view.given()) throw InvalidArgument(fmt::format("{} is null", name));
+  if (view.stride < cols) {
+    throw InvalidArgument(fmt::format("{} has a stride of {}, which is less than its {} columns",
+                                      name, view.stride, cols));
+  }
+}
+
+template <class T>
+void require_size(std::string_view name, std::span<T> values, Index size) {
+  if (std::ssize(values) != size) {
+    throw InvalidArgument(fmt::format("{} must hold {} values, not {}", name, size, values.size()));
+  }
+  if (size > 0 && !values.data()) throw InvalidArgument(fmt::format("{} is null", name));
+}
+
+template <class T>
+void allow_shape(std::string_view name, MatrixView<T> view, Index rows, Index cols) {
+  if (view.given()) require_shape(name, view, rows, cols);
+}
+
+template <class T>
+void allow_size(std::string_view name, std::span<T> values, Index size) {
+  if (values.data()) require_size(name, values, size);
+}
+
+template <class T>
+MatrixView<T> as_row(std::span<T> values) {
+  return {values.data(), 1, std::ssize(values)};
+}
+
+enum class Range { finite, non_negative, positive };
+
+/// For host memory.
+template <class T>
+void require_range(std::string_view name, MatrixView<T> view, Range range) {
+  for (Index i = 0; i < view.rows; ++i) {
+    for (Index j = 0; j < view.cols; ++j) {
+      const auto value = view(i, j);
+      if (std::isfinite(value) &&
+          (range == Range::finite || value > 0 || (range == Range::non_negative && value == 0))) {
+        continue;
+      }
+      constexpr const char* kWanted[] = {"", " and not negative", " and positive"};
+      throw InvalidArgument(fmt::format("{} must be finite{}, but holds {} at ({}, {})", name,
+                                        kWanted[static_cast<int>(range)], value, i, j));
+    }
+  }
+}
+
+inline void require_inducing_limits(Index count, Index dims) {
+  if (count < 1 || dims < 1 || count > kMaxInducing || dims > kMaxLatentDim) {
+    throw InvalidArgument(fmt::format("inducing must be from 1 x 1 to {} x {}, not {} x {}",
+                                      kMaxInducing, kMaxLatentDim, count, dims));
+  }
+}
+
+struct RbfShape {
+  Index rows;
+  Index inducing;
+  Index dims;
+};
+
+/// Values are checked only in host memory: on a GPU that would take a synchronisation.
+template <class T>
+RbfShape check_rbf(const Backend& backend, std::string_view mean_name,
+                   const Latents<const T>& latents, const Rbf<const T>& kernel) {
+  const RbfShape shape{latents.mean.rows, kernel.inducing.rows, kernel.inducing.cols};
+  require_inducing_limits(shape.inducing, shape.dims);
+  require_shape("inducing", kernel.inducing, shape.inducing, shape.dims);
+  if (latents.mean.cols != shape.dims) {
+    throw InvalidArgument(fmt::format("{} has {} columns, but inducing has {}", mean_name,
+                                      latents.mean.cols, shape.dims));
+  }
+  require_shape(mean_name, latents.mean, shape.rows, shape.dims);
+  allow_shape("variance", latents.variance, shape.rows, shape.dims);
+  require_size("lengthscale", kernel.lengthscale, shape.dims);
+  const MatrixView<const T> signal_variance(kernel.signal_variance, 1, 1);
+  require_shape("signal_variance", signal_variance, 1, 1);
+  if (backend.is_host()) {
+    require_range("lengthscale", as_row(kernel.lengthscale), Range::positive);
+    require_range("signal_variance", signal_variance, Range::positive);
+    require_range("inducing", kernel.inducing, Range::finite);
+    require_range(mean_name, latents.mean, Range::finite);
+    if (latents.variance.given()) require_range("variance", latents.variance, Range::non_negative);
+  }
+  return shape;
+}
+
+template <class T>
+void check_rbf_gradients(const RbfShape& shape, std::string_view d_mean_name, bool has_variance,
+                         const Latents<T>& d_latents, const Rbf<T>& d_kernel) {
+  require_shape(d_mean_name, d_latents.mean, shape.rows, shape.dims);
+  if (has_variance) {
+    require_shape("d_latents.variance", d_latents.variance, shape.rows, shape.dims);
+  } else if (d_latents.variance.given() && shape.rows > 0) {
+    throw InvalidArgument("d_latents.variance must be left out when variance is");
+  }
+  require_shape("d_kernel.inducing", d_kernel.inducing, shape.inducing, shape.dims);
+  require_size("d_kernel.lengthscale", d_kernel.lengthscale, shape.dims);
+  require_shape("d_kernel.signal_variance", MatrixView<T>(d_kernel.signal_variance, 1, 1), 1, 1);
+}
+
+}  // namespace gplvm

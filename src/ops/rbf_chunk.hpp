@@ -1,0 +1,152 @@
+// One chunk of rows under the RBF kernel: the building block of every RBF operation.
+#pragma once
+
+#include <algorithm>
+
+#include "backend/backend.hpp"
+#include "gplvm/ops.hpp"
+
+namespace gplvm {
+
+/// Calls visit(first, count) for each chunk of the rows.
+template <class Visit>
+void for_each_chunk(Index rows, Index chunk_rows, Visit visit) {
+  for (Index first = 0; first < rows; first += chunk_rows) {
+    visit(first, std::min(chunk_rows, rows - first));
+  }
+}
+
+template <class T>
+Latents<T> row_range(const Latents<T>& latents, Index first, Index count) {
+  return {latents.mean.row_range(first, count), latents.variance.row_range(first, count)};
+}
+
+template <class T>
+T* offset_or_null(T* values, Index offset) {
+  return values ? values + offset : nullptr;
+}
+
+/// A feature-major array: `height` values for each of `row_count` rows, padded.
+template <class T = double>
+class RowArray : public Scratch<T> {
+ public:
+  RowArray(Memory& memory, Index height, Index row_count)
+      : Scratch<T>(memory, height, row_count, round_up(row_count, kRowPadding) + kSkew) {}
+
+  MatrixView<T> padded() const {
+    return {this->data, this->rows, round_up(this->cols, kRowPadding), this->stride};
+  }
+
+ private:
+  static constexpr Index kSkew = 32;  // Keeps a column out of a single cache set.
+};
+
+/// The gradient of an Rbf, summed in double, as one row: inducing, lengthscale, signal variance.
+class RbfGradientSum : public Scratch<double> {
+ public:
+  RbfGradientSum(Backend& backend, Index inducing_count, Index dims)
+      : Scratch(backend, 1, (inducing_count + 1) * dims + 1),
+        inducing(data, inducing_count, dims),
+        lengthscale(inducing.row(inducing_count)),
+        signal_variance(lengthscale + dims) {
+    backend.fill(*this, 0);
+  }
+
+  template <class T>
+  void write(Backend& backend, const Rbf<T>& out) const {
+    backend.copy(inducing, out.inducing);
+    backend.copy(View(lengthscale, 1, inducing.cols),
+                 MatrixView<T>(out.lengthscale.data(), 1, inducing.cols));
+    backend.copy(View(signal_variance, 1, 1), MatrixView<T>(out.signal_variance, 1, 1));
+  }
+
+  View inducing;
+  double* lengthscale;
+  double* signal_variance;
+};
+
+/// Where a chunk's gradients go.
+template <class T>
+struct ChunkGradients {
+  Latents<T> latents;
+  T* weights;  ///< May be null.
+  RbfGradientSum& kernel;
+  bool started = false;  ///< Whether the rows' gradients hold something to add to.
+};
+
+/// Which expectation the features serve; the value is the power of formulas/rbf.hpp.
+enum class Moment { psi1 = 1, psi2 = 2 };
+
+template <class T>
+class RbfChunk {
+ public:
+  /// `weights` may be null, for ones.
+  RbfChunk(Backend& backend, Moment moment, const Latents<const T>& latents,
+           const Rbf<const T>& kernel, const T* weights = nullptr)
+      : backend_(backend),
+        count_(latents.mean.rows),
+        dims_(latents.mean.cols),
+        inducing_(kernel.inducing),
+        storage_(backend, 3 * dims_ + 2, count_),
+        rows_{latents.mean,
+              latents.variance,
+              kernel.lengthscale.data(),
+              kernel.signal_variance,
+              static_cast<T>(moment),
+              storage_.row_range(0, dims_),
+              storage_.row_range(dims_, dims_),
+              moment == Moment::psi2 ? storage_.row_range(2 * dims_, dims_) : MatrixView<T>(),
+              storage_.row(3 * dims_),
+              storage_.row(3 * dims_ + 1)} {
+    backend.apply(dims_, storage_.padded().cols, RbfPrecisions<T>{rows_});
+    backend.apply(1, storage_.padded().cols, RbfAmplitudes<T>{rows_, weights});
+  }
+
+  FeatureInputs<T> feature_inputs() const {
+    return {count_, rows_.center, rows_.precision, rows_.amplitude, rows_.weight, inducing_};
+  }
+
+  PairInputs<T> pair_inputs(MatrixView<const T> features, T offset) const {
+    return {count_, features, rows_.rate, rows_.weight, inducing_, offset};
+  }
+
+  void features(MatrixView<T> out, Layout layout = Layout::feature_major) {
+    backend_.run(Features<T>{feature_inputs(), layout, out});
+  }
+
+  /// Takes the cotangents of the features and, for Psi2, of the rates, both without the weights.
+  void backward(MatrixView<const T> d_features, Layout layout, MatrixView<const T> d_rate,
+                ChunkGradients<T>& out) {
+    const RowArray<T> storage(backend_, 2 * dims_ + 1, count_);
+    const FeatureMoments<T> moments{storage.row(2 * dims_), storage.row_range(0, dims_),
+                                    storage.row_range(dims_, dims_)};
+    backend_.run(FeaturesVjp<T>{feature_inputs(), layout, d_features, moments, out.kernel.inducing});
+    backend_.apply(dims_, count_,
+                   RbfChainRule<T>{{}, rows_, moments, d_rate, out.started, out.latents.mean,
+                                   out.latents.variance, out.kernel.lengthscale});
+    backend_.apply(1, count_,
+                   RbfAmplitudeChainRule<T>{{}, rows_, moments.zeroth, out.started, out.weights,
+                                            out.kernel.signal_variance});
+    out.started = true;
+  }
+
+  /// The same through the pair sums. `d_features` holds what the features get from elsewhere.
+  void backward_through_pairs(MatrixView<const T> features, T offset,
+                              MatrixView<const T> pair_cotangent, MatrixView<T> d_features,
+                              ChunkGradients<T>& out) {
+    const RowArray<T> d_rate(backend_, dims_, count_);
+    backend_.run(PairSumsVjp<T>{pair_inputs(features, offset), pair_cotangent, d_features, d_rate,
+                                out.kernel.inducing});
+    backward(d_features, Layout::feature_major, d_rate, out);
+  }
+
+ private:
+  Backend& backend_;
+  Index count_;
+  Index dims_;
+  MatrixView<const T> inducing_;
+  RowArray<T> storage_;
+  RbfRows<T> rows_;
+};
+
+}  // namespace gplvm

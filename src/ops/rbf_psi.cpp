@@ -1,0 +1,138 @@
+// The kernel matrix and the Psi statistics.
+#include "gplvm/ops.hpp"
+#include "ops/checks.hpp"
+#include "ops/rbf_chunk.hpp"
+
+namespace gplvm {
+namespace {
+
+template <class T>
+void psi(Backend& backend, const RbfShape& shape, const Latents<const T>& latents,
+         const Rbf<const T>& kernel, const Psi<T>& out) {
+  if (out.psi0.data()) {
+    backend.apply(1, shape.rows, Fill<T>{as_row(out.psi0), 0, kernel.signal_variance});
+  }
+  const Index sums_size = out.psi2.given() ? shape.inducing : 0;
+  const Scratch sums(backend, sums_size, sums_size);
+  backend.fill(sums, 0);
+
+  const Index width = std::max(sums_size, 3 * shape.dims);
+  for_each_chunk(shape.rows, backend.chunk_rows(width), [&](Index first, Index count) {
+    const Latents<const T> rows = row_range(latents, first, count);
+    if (out.psi1.given()) {
+      RbfChunk<T>(backend, Moment::psi1, rows, kernel)
+          .features(out.psi1.row_range(first, count), Layout::row_major);
+    }
+    if (out.psi2.given()) {
+      RbfChunk<T> chunk(backend, Moment::psi2, rows, kernel);
+      const RowArray<T> features(backend, shape.inducing, count);
+      chunk.features(features);
+      backend.run(PairSums<T>{chunk.pair_inputs(features, 0), sums});
+    }
+  });
+  if (out.psi2.given()) backend.copy(sums, out.psi2, Part::mirrored_lower);
+}
+
+template <class T>
+void psi_vjp(Backend& backend, const RbfShape& shape, const Latents<const T>& latents,
+             const Rbf<const T>& kernel, const Psi<const T>& d_out, const Latents<T>& d_latents,
+             const Rbf<T>& d_kernel) {
+  RbfGradientSum d_kernel_sum(backend, shape.inducing, shape.dims);
+  if (d_out.psi0.data()) {
+    backend.apply(1, shape.rows,
+                  AddTotal<T>{{}, d_out.psi0.data(), 1, 1, d_kernel_sum.signal_variance});
+  }
+  const Scratch<T> pair_cotangent(backend, d_out.psi2.rows, d_out.psi2.cols);
+  if (d_out.psi2.given()) backend.copy(d_out.psi2, pair_cotangent, Part::sum_with_transpose);
+
+  const Index width = std::max(d_out.psi2.rows, 3 * shape.dims);
+  for_each_chunk(shape.rows, backend.chunk_rows(width), [&](Index first, Index count) {
+    const Latents<const T> rows = row_range(latents, first, count);
+    ChunkGradients<T> out{row_range(d_latents, first, count), nullptr, d_kernel_sum};
+    if (d_out.psi1.given()) {
+      RbfChunk<T>(backend, Moment::psi1, rows, kernel)
+          .backward(d_out.psi1.row_range(first, count), Layout::row_major, {}, out);
+    }
+    if (d_out.psi2.given()) {
+      RbfChunk<T> chunk(backend, Moment::psi2, rows, kernel);
+      const RowArray<T> features(backend, shape.inducing, count);
+      const RowArray<T> d_features(backend, shape.inducing, count);
+      chunk.features(features);
+      backend.fill(d_features.padded(), 0);
+      chunk.backward_through_pairs(features, 0, pair_cotangent, d_features, out);
+    }
+    if (!out.started) {
+      backend.fill(out.latents.mean, 0);
+      backend.fill(out.latents.variance, 0);
+    }
+  });
+  d_kernel_sum.write(backend, d_kernel);
+}
+
+template <class T>
+void check_psi(std::string_view name, const RbfShape& shape, const Psi<T>& values) {
+  allow_size(fmt::format("{}.psi0", name), values.psi0, shape.rows);
+  allow_shape(fmt::format("{}.psi1", name), values.psi1, shape.rows, shape.inducing);
+  allow_shape(fmt::format("{}.psi2", name), values.psi2, shape.inducing, shape.inducing);
+}
+
+template <class T>
+void checked_kernel(Backend& backend, MatrixView<const T> x, const Rbf<const T>& kernel,
+                    MatrixView<T> out) {
+  const RbfShape shape = check_rbf<T>(backend, "x", {x}, kernel);
+  require_shape("out", out, shape.rows, shape.inducing);
+  psi<T>(backend, shape, {x}, kernel, {.psi1 = out});
+}
+
+template <class T>
+void checked_kernel_vjp(Backend& backend, MatrixView<const T> x, const Rbf<const T>& kernel,
+                        MatrixView<const T> d_out, MatrixView<T> d_x, const Rbf<T>& d_kernel) {
+  const RbfShape shape = check_rbf<T>(backend, "x", {x}, kernel);
+  require_shape("d_out", d_out, shape.rows, shape.inducing);
+  check_rbf_gradients<T>(shape, "d_x", false, {d_x}, d_kernel);
+  psi_vjp<T>(backend, shape, {x}, kernel, {.psi1 = d_out}, {d_x}, d_kernel);
+}
+
+template <class T>
+void checked_psi(Backend& backend, const Latents<const T>& latents, const Rbf<const T>& kernel,
+                 const Psi<T>& out) {
+  const RbfShape shape = check_rbf(backend, "mean", latents, kernel);
+  check_psi("out", shape, out);
+  psi(backend, shape, latents, kernel, out);
+}
+
+template <class T>
+void checked_psi_vjp(Backend& backend, const Latents<const T>& latents, const Rbf<const T>& kernel,
+                     const Psi<const T>& d_out, const Latents<T>& d_latents,
+                     const Rbf<T>& d_kernel) {
+  const RbfShape shape = check_rbf(backend, "mean", latents, kernel);
+  check_psi("d_out", shape, d_out);
+  check_rbf_gradients(shape, "d_latents.mean", latents.variance.given(), d_latents, d_kernel);
+  psi_vjp(backend, shape, latents, kernel, d_out, d_latents, d_kernel);
+}
+
+}  // namespace
+
+#define GPLVM_DEFINE_RBF_OPERATIONS(T)                                                          \
+  void rbf_kernel(Context& context, MatrixView<const T> x, const Rbf<const T>& kernel,          \
+                  MatrixView<T> out) {                                                          \
+    checked_kernel(context.backend(), x, kernel, out);                                          \
+  }                                                                                             \
+  void rbf_kernel_vjp(Context& context, MatrixView<const T> x, const Rbf<const T>& kernel,      \
+                      MatrixView<const T> d_out, MatrixView<T> d_x, const Rbf<T>& d_kernel) {   \
+    checked_kernel_vjp(context.backend(), x, kernel, d_out, d_x, d_kernel);                     \
+  }                                                                                             \
+  void rbf_psi(Context& context, const Latents<const T>& latents, const Rbf<const T>& kernel,   \
+               const Psi<T>& out) {                                                             \
+    checked_psi(context.backend(), latents, kernel, out);                                       \
+  }                                                                                             \
+  void rbf_psi_vjp(Context& context, const Latents<const T>& latents,                           \
+                   const Rbf<const T>& kernel, const Psi<const T>& d_out,                       \
+                   const Latents<T>& d_latents, const Rbf<T>& d_kernel) {                       \
+    checked_psi_vjp(context.backend(), latents, kernel, d_out, d_latents, d_kernel);            \
+  }
+
+GPLVM_DEFINE_RBF_OPERATIONS(float)
+GPLVM_DEFINE_RBF_OPERATIONS(double)
+
+}  // namespace gplvm

@@ -1,0 +1,207 @@
+#include "ops/statistics.hpp"
+
+#include "ops/checks.hpp"
+
+namespace gplvm {
+namespace {
+
+constexpr double kExpm1 = 1;
+
+void whiten(Backend& backend, ConstView whitener, Operand in, View out) {
+  backend.multiply({whitener, in, out, Write::replace, Shortcut::left_is_lower});
+}
+
+void whiten_transposed(Backend& backend, ConstView whitener, Operand in, View out) {
+  backend.multiply({transposed(whitener), in, out, Write::replace, Shortcut::left_is_upper});
+}
+
+void apply_weights(Backend& backend, ConstView features, const double* weights, View out) {
+  if (weights) backend.apply(out.rows, out.cols, ScaleColumns{features, weights, out});
+}
+
+}  // namespace
+
+StatisticsSum::StatisticsSum(Backend& backend, const Rbf<const double>& kernel, ConstView whitener,
+                             Index columns)
+    : backend_(backend),
+      kernel_(kernel),
+      whitener_(whitener),
+      sums_(backend, 2 * whitener.rows, whitener.rows),
+      gram_(sums_.row_range(0, whitener.rows)),
+      remainder_(sums_.row_range(whitener.rows, whitener.rows)),
+      projection_(backend, whitener.rows, columns) {
+  backend.fill(sums_, 0);
+  backend.fill(projection_, 0);
+}
+
+void StatisticsSum::add(const StatisticsChunk& chunk) {
+  const Index count = chunk.latents.mean.rows;
+  const RowArray features(backend_, whitener_.rows, count);
+
+  RbfChunk<double>(backend_, Moment::psi1, chunk.latents, kernel_).features(features);
+  apply_weights(backend_, features, chunk.weights, features);
+  backend_.multiply({features, chunk.y, projection_, Write::add});
+
+  RbfChunk<double> rows(backend_, Moment::psi2, chunk.latents, kernel_, chunk.weights);
+  rows.features(features);
+  if (chunk.latents.variance.given()) {
+    backend_.run(PairSums<double>{rows.pair_inputs(features, kExpm1), remainder_});
+    has_remainder_ = true;
+  }
+  const RowArray whitened(backend_, whitener_.rows, count);
+  whiten(backend_, whitener_, features, whitened);
+  apply_weights(backend_, whitened, chunk.weights, features);
+  backend_.multiply({chunk.weights ? features : whitened, transposed(whitened), gram_, Write::add, Shortcut::lower_result});
+}
+
+void StatisticsSum::finish(const Statistics<double>& out) {
+  if (has_remainder_) {
+    backend_.copy(remainder_, out.a, Part::mirrored_lower);
+    whiten(backend_, whitener_, out.a, remainder_);
+    backend_.multiply({whitener_, transposed(remainder_), gram_, Write::add, Shortcut::lower_result});
+  }
+  backend_.copy(gram_, out.a, Part::mirrored_lower);
+  whiten(backend_, whitener_, projection_, out.b);
+}
+
+StatisticsVjp::StatisticsVjp(Backend& backend, const Rbf<const double>& kernel, ConstView whitener,
+                             const Statistics<const double>& d_out)
+    : backend_(backend),
+      kernel_(kernel),
+      whitener_(whitener),
+      d_b_(d_out.b),
+      d_a_doubled_(backend, whitener.rows, whitener.rows),
+      d_features_map_(backend, whitener.rows, whitener.rows),
+      pair_cotangent_(backend, whitener.rows, whitener.rows),
+      d_projection_(backend, whitener.rows, d_out.b.cols) {
+  backend.copy(d_out.a, d_a_doubled_, Part::sum_with_transpose);
+  whiten_transposed(backend, whitener, d_a_doubled_, d_features_map_);
+  whiten_transposed(backend, whitener, transposed(d_features_map_), pair_cotangent_);
+  whiten_transposed(backend, whitener, d_out.b, d_projection_);
+}
+
+void StatisticsVjp::add(const StatisticsChunk& chunk, ChunkGradients<double> out, View d_y) {
+  const Index count = chunk.latents.mean.rows;
+  const RowArray features(backend_, whitener_.rows, count);
+  const RowArray d_features(backend_, whitener_.rows, count);
+  {
+    RbfChunk<double> rows(backend_, Moment::psi1, chunk.latents, kernel_, chunk.weights);
+    backend_.multiply({d_projection_, transposed(chunk.y), d_features});
+    rows.backward(d_features, Layout::feature_major, {}, out);
+    if (d_y.given()) {
+      rows.features(features);
+      apply_weights(backend_, features, chunk.weights, features);
+      backend_.multiply({transposed(features), d_projection_, d_y});
+    }
+  }
+  RbfChunk<double> rows(backend_, Moment::psi2, chunk.latents, kernel_, chunk.weights);
+  rows.features(features);
+  {
+    // Padding included, because the pair kernel adds to whole tiles.
+    const RowArray whitened(backend_, whitener_.rows, count);
+    whiten(backend_, whitener_, features.padded(), whitened.padded());
+    backend_.multiply({d_features_map_, whitened.padded(), d_features.padded()});
+  }
+  if (chunk.latents.variance.given()) {
+    rows.backward_through_pairs(features, kExpm1, pair_cotangent_, d_features, out);
+  } else {
+    rows.backward(d_features, Layout::feature_major, {}, out);
+  }
+}
+
+void StatisticsVjp::whitening_cotangent(const Statistics<const double>& value, View x) {
+  backend_.multiply({d_a_doubled_, value.a, x});
+  backend_.multiply({d_b_, transposed(value.b), x, Write::add});
+}
+
+namespace {
+
+RbfShape check_statistics(const Backend& backend, const Latents<const double>& latents,
+                          const Rbf<const double>& kernel,
+                          const StatisticsInputs<const double>& inputs) {
+  const RbfShape shape = check_rbf(backend, "mean", latents, kernel);
+  if (inputs.y.cols < 1) throw InvalidArgument("y must have at least one column");
+  require_shape("y", inputs.y, shape.rows, inputs.y.cols);
+  allow_size("weights", inputs.weights, shape.rows);
+  require_shape("chol", inputs.chol, shape.inducing, shape.inducing);
+  if (backend.is_host()) {
+    const ConstView diagonal(inputs.chol.data, shape.inducing, 1, inputs.chol.stride + 1);
+    require_range("the diagonal of chol", diagonal, Range::positive);
+  }
+  return shape;
+}
+
+template <class T>
+void require_statistics(std::string_view name, const Statistics<T>& values, Index inducing,
+                        Index columns) {
+  require_shape(fmt::format("{}.a", name), values.a, inducing, inducing);
+  require_shape(fmt::format("{}.b", name), values.b, inducing, columns);
+}
+
+template <class Visit>
+void for_each_statistics_chunk(const Backend& backend, const RbfShape& shape,
+                               const Latents<const double>& latents,
+                               const StatisticsInputs<const double>& inputs, Visit visit) {
+  const Index chunk_rows = backend.chunk_rows(std::max(shape.inducing, 3 * shape.dims));
+  for_each_chunk(shape.rows, chunk_rows, [&](Index first, Index count) {
+    visit(StatisticsChunk{row_range(latents, first, count), inputs.y.row_range(first, count),
+                          offset_or_null(inputs.weights.data(), first)},
+          first, count);
+  });
+}
+
+}  // namespace
+
+void rbf_statistics(Context& context, const Latents<const double>& latents,
+                    const Rbf<const double>& kernel, const StatisticsInputs<const double>& inputs,
+                    const Statistics<double>& out) {
+  Backend& backend = context.backend();
+  const RbfShape shape = check_statistics(backend, latents, kernel, inputs);
+  require_statistics("out", out, shape.inducing, inputs.y.cols);
+
+  const Scratch whitener(backend, shape.inducing, shape.inducing);
+  backend.invert_lower(inputs.chol, whitener);
+  StatisticsSum sum(backend, kernel, whitener, inputs.y.cols);
+  for_each_statistics_chunk(backend, shape, latents, inputs,
+                            [&](const StatisticsChunk& chunk, Index, Index) { sum.add(chunk); });
+  sum.finish(out);
+}
+
+void rbf_statistics_vjp(Context& context, const Latents<const double>& latents,
+                        const Rbf<const double>& kernel,
+                        const StatisticsInputs<const double>& inputs,
+                        const Statistics<const double>& out, const Statistics<const double>& d_out,
+                        const Latents<double>& d_latents, const Rbf<double>& d_kernel,
+                        const StatisticsInputs<double>& d_inputs) {
+  Backend& backend = context.backend();
+  const RbfShape shape = check_statistics(backend, latents, kernel, inputs);
+  const Index size = shape.inducing;
+  require_statistics("d_out", d_out, size, inputs.y.cols);
+  check_rbf_gradients(shape, "d_latents.mean", latents.variance.given(), d_latents, d_kernel);
+  allow_shape("d_inputs.y", d_inputs.y, shape.rows, inputs.y.cols);
+  allow_size("d_inputs.weights", d_inputs.weights, shape.rows);
+  allow_shape("d_inputs.chol", d_inputs.chol, size, size);
+  if (d_inputs.chol.given()) require_statistics("out", out, size, inputs.y.cols);
+
+  const Scratch whitener(backend, size, size);
+  backend.invert_lower(inputs.chol, whitener);
+  RbfGradientSum d_kernel_sum(backend, size, shape.dims);
+  StatisticsVjp vjp(backend, kernel, whitener, d_out);
+  for_each_statistics_chunk(
+      backend, shape, latents, inputs, [&](const StatisticsChunk& chunk, Index first, Index count) {
+        vjp.add(chunk,
+                {row_range(d_latents, first, count), offset_or_null(d_inputs.weights.data(), first),
+                 d_kernel_sum},
+                d_inputs.y.row_range(first, count));
+      });
+  d_kernel_sum.write(backend, d_kernel);
+
+  if (d_inputs.chol.given()) {
+    const Scratch x(backend, size, size);
+    vjp.whitening_cotangent(out, x);
+    whiten_transposed(backend, whitener, x, d_inputs.chol);
+    backend.copy(d_inputs.chol, d_inputs.chol, Part::lower, -1);
+  }
+}
+
+}  // namespace gplvm

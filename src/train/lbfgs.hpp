@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "backend/backend.hpp"
+
+namespace gplvm {
+
+/// A function to maximise. Every vector is in the back end's memory.
+struct Objective {
+  /// Gives the value, or anything that is not finite where there is none.
+  std::function<double(const double* point, double* gradient)> evaluate;
+  /// Writes a guess at the inverse of the curvature's diagonal. Zero holds a parameter still.
+  std::function<void(const double* point, double* diagonal)> precondition;
+};
+
+/// Preconditioned L-BFGS with a Wolfe line search. The vectors stay on the device; the host sees
+/// only their inner products.
+class Lbfgs {
+ public:
+  /// `point` is moved in place, and always holds the best point so far.
+  Lbfgs(Backend& backend, View point, Objective objective);
+
+  /// False when not even the preconditioned gradient leads uphill.
+  bool step();
+  /// Call after a change of the preconditioner's kind.
+  void forget_history() { order_.clear(); }
+
+  double value() const { return value_; }
+  Index evaluations() const { return evaluations_; }
+
+ private:
+  void find_direction();
+  bool search_line();
+  void accept(double length, double value, double curvature);
+  double dot(ConstView x, ConstView y);
+  std::vector<double> dots_with(ConstView history, ConstView vector);
+
+  Backend& backend_;
+  Objective objective_;
+  View point_;
+  Buffer<> gradient_;
+  Buffer<> trial_point_;
+  Buffer<> trial_gradient_;
+  Buffer<> direction_;
+  Buffer<> diagonal_;
+  Buffer<> moves_;    // s, one per slot
+  Buffer<> changes_;  // y: the fall of the gradient over each move
+
+  std::deque<Index> order_;           // The slots in use, oldest first.
+  Matrix move_dot_change_;            // s_i . y_j, for i no newer than j
+  std::vector<double> move_dot_gradient_;
+  double value_;
+  Index evaluations_ = 1;
+};
+
+}  // namespace gplvm

@@ -1,0 +1,81 @@
+#include "train/start.hpp"
+
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "model/pca.hpp"
+#include "train/tune.hpp"
+
+namespace gplvm {
+namespace {
+
+/// k-means++ seeding over a sample of the rows, with distances in lengthscales. Once every distinct
+/// row is taken, the rest are drawn from the prior.
+Matrix spread_inducing(const Model& model, Index count, std::mt19937_64& random) {
+  const Matrix& means = model.latent_mean;
+  std::vector<Index> sample(std::min(means.rows, 40 * count));
+  std::uniform_int_distribution<Index> any_row(0, means.rows - 1);
+  for (Index i = 0; i < std::ssize(sample); ++i) {
+    sample[i] = std::ssize(sample) == means.rows ? i : any_row(random);
+  }
+
+  Matrix inducing(count, means.cols);
+  std::vector<double> gaps(sample.size(), std::numeric_limits<float>::max());
+  std::normal_distribution<double> normal;
+  for (Index m = 0; m < count; ++m) {
+    const bool exhausted = std::ranges::max(gaps) == 0;
+    const Index chosen =
+        exhausted ? 0 : sample[std::discrete_distribution<Index>(gaps.begin(), gaps.end())(random)];
+    for (Index q = 0; q < means.cols; ++q) {
+      inducing(m, q) = exhausted ? normal(random) : means(chosen, q);
+    }
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      double gap = 0;
+      for (Index q = 0; q < means.cols; ++q) {
+        const double step = (means(sample[i], q) - inducing(m, q)) / model.lengthscale[q];
+        gap += step * step;
+      }
+      gaps[i] = std::min(gaps[i], gap);
+    }
+  }
+  return inducing;
+}
+
+}  // namespace
+
+Model starting_model(Backend& backend, const Observations& observations,
+                     const Standardization& standardization, const FitOptions& options) {
+  const Index rows = observations.rows();
+  const Index dims = options.latent_dim;
+  const PrincipalComponents pca =
+      find_principal_components(backend, observations, dims, options.seed);
+  std::mt19937_64 random(options.seed);
+  std::normal_distribution<double> normal;
+
+  Model model;
+  model.offset = standardization.offset;
+  model.scale = standardization.scale;
+  const double noise = tune("NOISE", 0.01);
+  model.noise_variance.assign(options.noise_per_column ? observations.columns() : 1, noise);
+  model.signal_variance = tune("SIG", 1);
+  model.latent_mean = Matrix(rows, dims);
+  model.latent_variance = Matrix(rows, dims);
+  double total = 0;
+  for (double v : pca.variances) total += v;
+  for (Index q = 0; q < dims; ++q) {
+    const bool found = q < pca.scores.cols && pca.variances[q] > 1e-12 * pca.variances[0];
+    const double share = found ? std::max(pca.variances[q] / total, 1e-4) : 1e-4;
+    model.lengthscale.push_back(tune("LEN", 1) / std::pow(share, tune("LPOW", 0.5)));
+    const double variance = std::min(tune("VAR", 0.01) / std::pow(share, tune("VPOW", 0)), 0.5);
+    for (Index n = 0; n < rows; ++n) {
+      model.latent_mean(n, q) =
+          found ? pca.scores(n, q) / std::sqrt(pca.variances[q]) : 0.1 * normal(random);
+      model.latent_variance(n, q) = variance;
+    }
+  }
+  model.inducing = spread_inducing(model, options.inducing, random);
+  return model;
+}
+
+}  // namespace gplvm

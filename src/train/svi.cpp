@@ -1,0 +1,158 @@
+#include "train/svi.hpp"
+
+#include <cmath>
+
+#include "train/latent_step.hpp"
+#include "train/tune.hpp"
+
+namespace gplvm {
+namespace {
+
+constexpr Index kDefaultBatchSize = 512;
+constexpr Index kStepsPerGroup = 25;  // Between two looks by the host.
+constexpr int kMaxSetbacks = 10;
+
+/// The state of the optimiser, on the device, and one step of it.
+class Stepper {
+ public:
+  Stepper(Bound& bound, View parameters, Index batch_size, std::uint64_t seed)
+      : bound_(bound),
+        backend_(bound.backend()),
+        layout_(bound.layout()),
+        globals_(parameters.data, 1, layout_.global_count()),
+        seed_(seed),
+        order_(backend_, 1, layout_.rows),
+        batch_(backend_, 1, batch_size),
+        clock_(backend_, 1, 1),
+        average_(backend_, layout_.inducing_count, layout_.columns),
+        moments_(backend_, 2, globals_.cols),
+        saved_globals_(backend_, 2, globals_.cols),
+        position_(layout_.rows) {
+    backend_.copy(globals_, saved_globals_.row_range(0, 1));
+    const auto step = [this] { take_step(); };
+    // A noise per column needs an eigendecomposition, which cannot be recorded.
+    step_ = layout_.noise_count == 1 ? backend_.repeatable(step) : step;
+    restart();
+  }
+
+  /// Takes steps at the rates in `clock`, and gives the mean of their estimates of the bound. If
+  /// that is not finite, the globals go back to the last that gave finite steps.
+  double run(Index steps, SviClock clock) {
+    backend_.copy(globals_, saved_globals_.row_range(1, 1));
+    double total = 0;
+    for (Index left = steps; left > 0;) {
+      if (position_ >= layout_.rows) start_epoch();
+      const Index burst = std::min(left, divide_up(layout_.rows - position_, batch_.cols));
+      clock.position = position_;
+      clock.step = age_;
+      clock.bound_total = 0;
+      backend_.upload(clock_.data, &clock, sizeof clock);
+      for (Index i = 0; i < burst; ++i) step_();
+      total += backend_.to_host(&clock_.data->bound_total, 1)[0];
+      position_ += burst * batch_.cols;
+      age_ += burst;
+      left -= burst;
+    }
+    if (std::isfinite(total)) {
+      backend_.copy(saved_globals_.row_range(1, 1), saved_globals_.row_range(0, 1));
+    } else {
+      restart();
+    }
+    return total / static_cast<double>(steps) + bound_.log_jacobian();
+  }
+
+ private:
+  double batch_scale() const {
+    return static_cast<double>(layout_.rows) / static_cast<double>(batch_.cols);
+  }
+
+  void start_epoch() {
+    backend_.shuffle(order_.data, layout_.rows, seed_ * 0x9e3779b97f4a7c15 + epoch_++);
+    position_ = 0;
+  }
+
+  void restart() {
+    backend_.copy(saved_globals_.row_range(0, 1), globals_);
+    backend_.fill(moments_, 0);
+    age_ = 0;
+    start_epoch();
+    const Index sample = std::min(layout_.rows, 8 * batch_.cols);
+    bound_.set_parameters(globals_.data);
+    bound_.collect({layout_.rows - sample, sample, order_.data});
+    backend_.copy(bound_.statistics(), average_, Part::all,
+                  static_cast<double>(layout_.rows) / static_cast<double>(sample));
+  }
+
+  void take_step() {
+    const Scratch estimate(backend_, 1, 1);
+    const Scratch gradient(backend_, 1, globals_.cols);
+    backend_.apply(1, batch_.cols,
+                   SelectBatch{clock_.data, order_.data, layout_.rows - batch_.cols, batch_.data});
+    bound_.set_parameters(globals_.data);
+    bound_.collect({0, batch_.cols, batch_.data});
+    const auto average = [&] { backend_.apply(1, average_.cols,
+                   AverageStatistics{clock_.data, bound_.statistics().data, batch_scale(), average_.data}); };
+    static const bool before = tune("BEFORE", 1);
+    if (before) average();
+    bound_.posterior().set_optimal(average_);
+    bound_.evaluate(estimate.data);
+    const LatentStep latent_step(bound_, &clock_.data->latent_rate, globals_.data);
+    bound_.backward(gradient.data, std::cref(latent_step));
+    if (!before) average();
+    backend_.apply(1, globals_.cols,
+                   AdamStep{clock_.data, gradient.data, layout_.first_noise(), moments_.row(0),
+                            moments_.row(1), globals_.data});
+    backend_.apply(1, 1, AdvanceClock{clock_.data, batch_.cols, estimate.data});
+  }
+
+  Bound& bound_;
+  Backend& backend_;
+  ParameterLayout layout_;
+  View globals_;  // The start of the flat vector.
+  std::uint64_t seed_;
+  Buffer<Index> order_;
+  Buffer<Index> batch_;
+  Buffer<SviClock> clock_;
+  RowStatistics average_;
+  Buffer<> moments_;
+  Buffer<> saved_globals_;  // The last known to be good, and those that the current run began with.
+  std::function<void()> step_;
+  Index position_;
+  Index age_ = 0;  // Steps since the last restart.
+  std::uint64_t epoch_ = 0;
+};
+
+}  // namespace
+
+TrainingOutcome train_svi(Bound& bound, View parameters, Monitor& monitor) {
+  const FitOptions& options = monitor.options;
+  const ParameterLayout& layout = bound.layout();
+  const Index batch_size =
+      std::min(layout.rows, options.batch_size > 0 ? options.batch_size : kDefaultBatchSize);
+  const Index max_steps = options.max_steps > 0 ? options.max_steps : 5000;
+
+  Stepper stepper(bound, parameters, batch_size, options.seed);
+  int setbacks = 0;
+  Index steps = 0;
+  while (steps < max_steps) {
+    const Index group = std::min(kStepsPerGroup, max_steps - steps);
+    const double left = 1 - static_cast<double>(steps) / static_cast<double>(max_steps);
+    const double decay = std::min(1.0, left / tune("DECAY", 0.3));
+    const double caution = std::ldexp(1.0, -setbacks);
+    SviClock clock{};
+    clock.learning_rate = tune("LR", 0.01) * decay * caution;
+    clock.noise_learning_rate = steps < tune("SWARM", 100) ? 0 : clock.learning_rate;
+    clock.statistics_rate = std::max(tune("RHO", 0.2) * std::pow(decay, tune("RPOW", 1)), 1.0 * batch_size / layout.rows * tune("RMIN", 0.5));
+    clock.latent_rate = tune("GN", 0.7) * std::pow(decay, tune("GPOW", 0.5));
+    const double elbo = stepper.run(group, clock);
+    steps += group;
+    if (!std::isfinite(elbo)) {
+      if (++setbacks == kMaxSetbacks) return {StopReason::no_further_progress, steps, steps};
+    } else if (!monitor.report(steps, max_steps, elbo)) {
+      return {StopReason::cancelled, steps, steps};
+    }
+  }
+  return {StopReason::step_limit, steps, steps};
+}
+
+}  // namespace gplvm
