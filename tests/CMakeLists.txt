@@ -1,18 +1,16 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-foreach(folder harness io cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(harness)
+add_subdirectory(io)
+add_subdirectory(cli)
 
 # These suites run unchanged on every device. support/main.cpp lists what selects one.
 file(GLOB suite_sources CONFIGURE_DEPENDS support/*.cpp reference/*.cpp ops/*.cpp model/*.cpp)
 add_library(gplvm_suites OBJECT ${suite_sources})
 target_include_directories(gplvm_suites PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gplvm_suites PUBLIC gplvm_core GTest::gtest)
-# Test bodies take far longer to optimise than to run; the reference is the other way round.
+# Test bodies take longer to optimise than to run, and long double loops gain little above -O1.
 target_compile_options(gplvm_suites PRIVATE -O1)
 get_filename_component(shared_dir ${PROJECT_SOURCE_DIR}/../shared ABSOLUTE)
 set_source_files_properties(support/environment.cpp PROPERTIES
@@ -25,9 +23,7 @@ target_link_libraries(gplvm_tests PRIVATE gplvm_suites gplvm_core)
 add_executable(gplvm_tests_emulated)
 target_link_libraries(gplvm_tests_emulated PRIVATE gplvm_suites gplvm_core)
 target_link_options(gplvm_tests_emulated PRIVATE -fsanitize=address)
-if(TARGET gplvm_cuda_emulated)
-  add_dependencies(gplvm_tests_emulated gplvm_cuda_emulated)
-endif()
+add_dependencies(gplvm_tests_emulated gplvm_cuda_emulated)
 
 function(add_suite_run name environment)
   add_test(NAME ${name} COMMAND ${ARGN} --gtest_brief=1)

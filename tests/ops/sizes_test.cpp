@@ -25,6 +25,7 @@ class Sizes : public ::testing::TestWithParam<std::tuple<Operation, Shape>> {};
 
 TEST_P(Sizes, MatchReference) {
   const auto& [operation, shape] = GetParam();
+  if (is_emulated() && shape.m > 200) GTEST_SKIP() << "too many pairs for emulation";
   expect_matches_reference(operation,
                            with_blank_results(operation, make_problem(operation, shape)));
 }
@@ -42,8 +43,6 @@ INSTANTIATE_TEST_SUITE_P(, Sizes,
 
 /// A prime, so that no two chunks of rows look alike.
 constexpr Index kPeriod = 37;
-
-Index many_copies() { return many_rows() / kPeriod; }
 
 /// Arrays with a row per latent are repeated; the others are multiplied by `factor`.
 Arrays repeat_rows(Arrays arrays, Index copies, double factor = 1) {
@@ -74,7 +73,7 @@ void thin(Array& square, double share) {
 using Large = OperationSuite;
 
 TEST_P(Large, RepeatedRowsAddUp) {
-  const Index copies = many_copies();
+  const Index copies = many_rows() / kPeriod;
   const Arrays few = arguments({kPeriod, is_emulated() ? 9 : 35, 5, 3});
   check(few);
   const Arrays expected = repeat_rows(run(GetParam(), few), copies, static_cast<double>(copies));
@@ -97,12 +96,16 @@ TEST_P(Large, RerunsGiveTheSameBits) {
 }
 
 TEST_P(Large, WorkspaceDoesNotGrowWithRows) {
-  const auto workspace_bytes = [](Index copies) {
+  const auto workspace_bytes = [](Index rows) {
     Context context(test_device());
-    run(GetParam(), repeat_rows(arguments({kPeriod, 5, 2, 2}), copies), {.context = &context});
+    run(GetParam(), arguments({rows, 5, 2, 2}), {.context = &context});
     return context.workspace_bytes();
   };
-  EXPECT_EQ(workspace_bytes(many_copies()), workspace_bytes(2 * many_copies()));
+  // Rows are split evenly, so only a whole number of chunks reaches the ceiling.
+  const Index chunk = longest_chunk();
+  const std::size_t ceiling = workspace_bytes(2 * chunk);
+  EXPECT_EQ(workspace_bytes(5 * chunk), ceiling);
+  EXPECT_LE(workspace_bytes(3 * chunk + 1), ceiling);
 }
 
 TEST_P(Large, ThousandInducingPointsInSixtyFourDimensions) {

@@ -1,7 +1,10 @@
 #include "support/environment.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <string>
+
+#include "backend/backend.hpp"
 
 namespace gplvm::testing {
 namespace {
@@ -23,9 +26,11 @@ Context& test_context() {
 
 bool is_emulated() { return test_context().description().find("emulated") != std::string::npos; }
 
+Index longest_chunk() { return test_context().backend().chunk_rows(1); }
+
 Index many_rows() {
-  if (is_emulated()) return 1'151;
-  return test_device().kind == Device::Kind::cuda ? 303'401 : 22'201;
+  const Index chunk = longest_chunk();
+  return std::max<Index>(2 * chunk + chunk / 4 + 1, is_emulated() ? 0 : 22'201);
 }
 
 std::optional<std::filesystem::path> shared_path(std::string_view relative) {

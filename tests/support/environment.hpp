@@ -18,7 +18,10 @@ Context& test_context();
 /// True on the CPU harness for CUDA code, which is far too slow for large cases.
 bool is_emulated();
 
-/// Enough rows to fill several of the chunks in which the device takes them.
+/// The most rows that the device takes at once. It grows with the number of threads or SMs.
+Index longest_chunk();
+
+/// Enough rows for several chunks, the last one ragged.
 Index many_rows();
 
 /// A path in the shared data folder (GPLVM_SHARED_DIR), or nothing if it is absent.
