@@ -1,0 +1,104 @@
+// Pair sums. A warp owns an 8 x 8 block of pairs, whose squared differences and totals stay in
+// registers while it streams its share of the rows past them, 16 at a time: multiply on tensor
+// cores, exponentiate, weight and add. Nothing of size rows x pairs is stored. Each share of the
+// rows leaves one M x M slice, and the slices are added in a fixed order.
+#include "cuda/exp2.cuh"
+#include "cuda/formulas.cuh"
+#include "cuda/pair_exponents.cuh"
+
+namespace gplvm::cuda {
+namespace {
+
+constexpr int kRowsPerPass = 16;
+template <class T>
+constexpr int kResidentBlocks = sizeof(T) == 8 ? 3 : 4;
+
+template <class T, int Steps>
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
+    pair_sums_kernel(const PairInputs<T> in, int pair_blocks, Index rows_per_slice,
+                     MatrixView<T> slices) {
+  // Neighbouring warps share their rows, and most often their m, through the first cache.
+  const Index slice = warp_in_grid() / pair_blocks;
+  if (slice >= slices.rows) return;
+  auto& exp2 = warp_storage<Exp2<T>>();
+  exp2.prepare();
+  int m0 = 0;
+  int k0 = warp_in_grid() % pair_blocks * kPairBlock;
+  while (k0 > m0) {
+    m0 += kPairBlock;
+    k0 -= m0;
+  }
+  const int own_k = k0 + 2 * (lane_index() % 4);
+
+  constexpr int kHeld = Steps > 0 ? Steps : 1;
+  [[maybe_unused]] Factor<T> squares[kPairBlock][kHeld];
+#pragma unroll
+  for (int i = 0; i < kPairBlock * Steps; ++i) {
+    squares[i / kHeld][i % kHeld] = squared_difference(in, i % kHeld, m0 + i / kHeld, k0);
+  }
+
+  T totals[2][kPairBlock] = {};
+  const Index end = at_most(in.rows, (slice + 1) * rows_per_slice);
+  for (Index first = slice * rows_per_slice; first < end; first += kRowsPerPass) {
+    const Index row = first + 2 * (lane_index() / 4);
+    const Pack<T, 2> weight = load_pack<2>(in.weight + row);
+    const Pack<T, 2> others[2] = {features_at<2>(in, own_k, row), features_at<2>(in, own_k + 1, row)};
+    T weighted[4];
+#pragma unroll
+    for (int e = 0; e < 4; ++e) weighted[e] = weight[e / 2] * others[e % 2][e / 2];
+
+    [[maybe_unused]] Factor<T> rates[kHeld][2];
+#pragma unroll
+    for (int s = 0; s < Steps; ++s) load_rates(in, s, row, rates[s]);
+    T exponents[1][kPairBlock][4] = {};
+    if constexpr (Steps == 0) add_exponents_from_memory(in, row, m0, k0, exponents);
+#pragma unroll
+    for (int i = 0; i < kPairBlock; ++i) {
+      const Pack<T, 2> own = features_at<2>(in, m0 + i, row);
+      if constexpr (Steps > 0) add_exponents(rates, squares[i], exponents[0][i]);
+#pragma unroll
+      for (int e = 0; e < 4; ++e) {
+        totals[e % 2][i] += own[e / 2] * weighted[e] * exp2(exponents[0][i][e], in.offset);
+      }
+    }
+  }
+
+  const int count = static_cast<int>(in.inducing.rows);
+#pragma unroll
+  for (int i = 0; i < 2 * kPairBlock; ++i) {
+    T total = totals[i % 2][i / 2];
+#pragma unroll
+    for (int mask = 4; mask < kWarpSize; mask *= 2) total += shuffle_xor(total, mask);
+    const int m = m0 + i / 2;
+    const int k = own_k + i % 2;
+    if (lane_index() < 4 && m < count && k <= m) slices(slice, Index{m} * count + k) = total;
+  }
+}
+
+}  // namespace
+
+template <class T>
+void run_kernel(const Queue& queue, const PairSums<T>& call) {
+  constexpr Index kWaves = 4;  // So that the last, partly filled wave costs little.
+  constexpr Index kLeastRows = 4 * kRowsPerPass;
+  const Index count = call.in.inducing.rows;
+  const Index side = divide_up(count, kPairBlock);
+  const Index pair_blocks = side * (side + 1) / 2;
+  const Index warps = kWaves * queue.multiprocessors * kResidentBlocks<T> * kWarpsPerBlock;
+  const Index rows_per_slice = std::max(
+      kLeastRows,
+      round_up(divide_up(call.in.rows, std::max<Index>(1, warps / pair_blocks)), kRowsPerPass));
+
+  const Scratch<T> slices(queue.memory, std::max<Index>(1, warps / pair_blocks), count * count);
+  const MatrixView<T> used = slices.row_range(0, divide_up(call.in.rows, rows_per_slice));
+  with_steps(call.in.inducing.cols, [&](auto steps) {
+    launch(queue, pair_sums_kernel<T, steps>, divide_up(used.rows * pair_blocks, kWarpsPerBlock), 1,
+           kBlockThreads, call.in, static_cast<int>(pair_blocks), rows_per_slice, used);
+  });
+  add_slices(queue, used, count, 1, call.sums, 1, Part::lower);
+}
+
+template void run_kernel(const Queue&, const PairSums<float>&);
+template void run_kernel(const Queue&, const PairSums<double>&);
+
+}  // namespace gplvm::cuda

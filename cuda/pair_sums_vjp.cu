@@ -1,0 +1,339 @@
+// The gradient of the pair sums. A warp owns 32 rows and walks the triangle of pairs in steps
+// (m, k0 .. k0 + 7). Each step recomputes its terms U = cotangent h_m h_k exp(-t) and feeds them,
+// in registers, to two more tensor-core products:
+//
+//   d_rate (rows x Q)   -= U squares                  held until the walk ends
+//   dots (Q x pairs)     = (weight rate)^T U          folded into d_inducing at once
+//
+// The second sums over rows, so U is transposed through shared memory. With g = lane / 4 and
+// t = lane % 4, a lane has rows 4 g .. 4 g + 3 of the pairs 2 t and 2 t + 1.
+//
+// When there are too few rows to fill the GPU, several warps share a walk, each with its own slice
+// of the outputs. blockIdx.y picks 16 dimensions of the gradients.
+#include "cuda/exp2.cuh"
+#include "cuda/formulas.cuh"
+#include "cuda/pair_exponents.cuh"
+
+namespace gplvm::cuda {
+namespace {
+
+constexpr int kRows = 32;
+constexpr int kDims = 16;
+template <class T>
+constexpr int kResidentBlocks = sizeof(T) == 8 ? 2 : 3;
+
+template <class T>
+struct WalkStorage {
+  static constexpr int kChunk = 16 / sizeof(T);
+  // Two buffers, so that a step needs one barrier. The padding in slot() keeps both the writes and
+  // the transposed reads free of bank conflicts.
+  Pack<T, kChunk> terms[2][4 / kChunk][88];
+  Exp2<T> exp2;
+
+  static __device__ __forceinline__ int slot(int pair, int row_group) {
+    return 44 * (pair % 2) + 10 * (pair / 2) + row_group;
+  }
+};
+
+template <class T>
+struct WalkPlan {
+  int row_tiles;
+  int shares;  // Of one walk.
+  int steps;   // In one walk.
+  Index share_stride;
+  MatrixView<T> d_features;
+  MatrixView<T> d_rate;
+  MatrixView<T> d_inducing_slices;  // One M x Q per warp, halved.
+};
+
+template <class T, int Steps>
+class Walk {
+  static constexpr int kHeld = Steps > 0 ? Steps : 1;
+  static constexpr int kDimTiles = Steps == 1 || Steps == 2 ? 1 : 2;  // Of eight dimensions.
+  static constexpr int kChunk = WalkStorage<T>::kChunk;
+
+ public:
+  __device__ __forceinline__ Walk(const PairSumsVjp<T>& call, const WalkPlan<T>& plan, int item)
+      : in_(call.in),
+        cotangent_(call.cotangent),
+        storage_(warp_storage<WalkStorage<T>>()),
+        first_row_(Index{item % plan.row_tiles} * kRows),
+        own_row_(first_row_ + 4 * g_),
+        d_features_(plan.d_features),
+        d_rate_out_(plan.d_rate),
+        d_inducing_(plan.d_inducing_slices.row(warp_in_grid())) {
+    d_features_.data += item / plan.row_tiles * plan.share_stride;
+    d_rate_out_.data += item / plan.row_tiles * plan.share_stride;
+#pragma unroll
+    for (int i = 0; i < 2 * Steps; ++i) {
+      load_rates(in_, i / 2, own_row_ + 2 * (i % 2), rates_[i % 2][i / 2]);
+    }
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const Index row = first_row_ + 4 * (t_ + 4 * half);
+      const Pack<T, 4> weight = load_pack<4>(in_.weight + row);
+#pragma unroll
+      for (int j = 0; j < 2; ++j) {
+        const Pack<T, 4> rate = load_pack<4>(&in_.rate(at_most(dimension(j), dims() - 1), row));
+#pragma unroll
+        for (int r = 0; r < 4; ++r) {
+          weighted_rates_[j][4 * half + r] = Factor<T>(j < kDimTiles ? weight[r] * rate[r] : T{0});
+        }
+      }
+    }
+  }
+
+  /// The steps (m, k0 ..) for m in [m_begin, m_end).
+  __device__ __forceinline__ void walk_column(int k0, int m_begin, int m_end) {
+    Column column(*this, k0);
+    Line next(*this, m_begin, k0);
+    for (int m = m_begin; m < m_end; ++m) {
+      const Line line = next;
+      next = Line(*this, at_most(m + 1, m_end - 1), k0);  // In flight while this step computes.
+      step(line, m, column);
+    }
+    sync_warp();
+#pragma unroll
+    for (int c = 0; c < 2; ++c) {
+      const int k = k0 + 2 * t_ + c;
+      if (k >= count()) continue;
+#pragma unroll
+      for (int r = 0; r < 4; ++r) add_to_feature(k, own_row_ + r, column.d_features[c][r]);
+#pragma unroll
+      for (int j = 0; j < kDimTiles; ++j) add_to_inducing(k, dimension(j), column.d_inducing[j][c]);
+    }
+  }
+
+  __device__ __forceinline__ void finish() const {
+#pragma unroll
+    for (int i = 0; i < 8 * kDimTiles; ++i) {
+      const int tile = i / 4 % 2;
+      const int q = first_dimension() + 8 * (i / 8) + 2 * t_ + i % 2;
+      if (q < dims()) d_rate_out_(q, own_row_ + 2 * tile + i / 2 % 2) = -d_rate_[tile][i / 8][i % 4];
+    }
+  }
+
+ private:
+  /// What stays fixed, and what is added up, while m runs down one block of k.
+  struct Column {
+    int k0;
+    Pack<T, 4> features[2];
+    T for_exponents[kHeld];
+    T for_gradients[kDimTiles][2];
+    T d_features[2][4] = {};
+    T d_inducing[kDimTiles][2] = {};
+
+    __device__ __forceinline__ Column(const Walk& walk, int first_k) : k0(first_k) {
+#pragma unroll
+      for (int s = 0; s < Steps; ++s) {
+        for_exponents[s] = coordinate(walk.in_, k0 + walk.g_, 4 * s + walk.t_);
+      }
+#pragma unroll
+      for (int c = 0; c < 2; ++c) {
+        const int k = k0 + 2 * walk.t_ + c;
+        features[c] = features_at<4>(walk.in_, k, walk.own_row_);
+#pragma unroll
+        for (int j = 0; j < kDimTiles; ++j) {
+          for_gradients[j][c] = coordinate(walk.in_, k, walk.dimension(j));
+        }
+      }
+    }
+  };
+
+  /// What a step reads of m from memory that the first cache is unlikely to hold.
+  struct Line {
+    Pack<T, 4> features;
+    T cotangents[2];
+
+    __device__ __forceinline__ Line(const Walk& walk, int m, int k0)
+        : features(load_pack<4>(&walk.in_.features(m, walk.own_row_))) {
+#pragma unroll
+      for (int c = 0; c < 2; ++c) {
+        const int k = k0 + 2 * walk.t_ + c;
+        cotangents[c] = k <= m ? walk.cotangent_(m, k) : T{0};
+      }
+    }
+  };
+
+  __device__ __forceinline__ void step(const Line& line, int m, Column& column) {
+    const T* position = in_.inducing.row(m);
+    T terms[2][1][4] = {};
+    if constexpr (Steps == 0) {
+      add_exponents_from_memory(in_, own_row_, m, column.k0, terms);
+    } else {
+      Factor<T> squares[Steps];
+#pragma unroll
+      for (int s = 0; s < Steps; ++s) {
+        squares[s] = squared(position[at_most(4 * s + t_, dims() - 1)] - column.for_exponents[s]);
+      }
+      add_exponents(rates_[0], squares, terms[0][0]);
+      add_exponents(rates_[1], squares, terms[1][0]);
+    }
+
+    T d_own[4] = {};
+    auto& exchange = storage_.terms[m % 2];
+#pragma unroll
+    for (int c = 0; c < 2; ++c) {
+      const T cotangent = column.k0 + 2 * t_ + c == m ? line.cotangents[c] / 2 : line.cotangents[c];
+      Pack<T, kChunk> chunks[4 / kChunk];
+#pragma unroll
+      for (int r = 0; r < 4; ++r) {
+        T& term = terms[r / 2][0][2 * (r % 2) + c];
+        const T decay = storage_.exp2(term, in_.offset);
+        const T scaled = cotangent * decay;
+        const T whole = sizeof(T) == 8 ? scaled + cotangent * in_.offset : scaled;
+        d_own[r] += scaled * column.features[c][r];
+        column.d_features[c][r] += scaled * line.features[r];
+        term = whole * (line.features[r] * column.features[c][r]);
+        chunks[r / kChunk].values[r % kChunk] = term;
+      }
+#pragma unroll
+      for (int i = 0; i < 4 / kChunk; ++i) exchange[i][storage_.slot(2 * t_ + c, g_)] = chunks[i];
+    }
+    sync_warp();
+    add_to_feature(m, first_row_ + lane_index(), sum_and_scatter<4>(d_own));
+
+    T differences[kDimTiles][2];
+#pragma unroll
+    for (int j = 0; j < kDimTiles; ++j) {
+      const T own = position[at_most(dimension(j), dims() - 1)];
+      differences[j][0] = own - column.for_gradients[j][0];
+      differences[j][1] = own - column.for_gradients[j][1];
+    }
+    add_rate_gradient(terms, differences);
+    add_inducing_gradient(m, differences, column);
+  }
+
+  /// A result fragment serves as an A fragment if its columns 2 t and 2 t + 1 stand for t and t + 4.
+  __device__ __forceinline__ void add_rate_gradient(const T (&terms)[2][1][4],
+                                                    const T (&differences)[kDimTiles][2]) {
+#pragma unroll
+    for (int i = 0; i < 2 * kDimTiles; ++i) {
+      const T(&u)[4] = terms[i % 2][0];
+      T(&total)[4] = d_rate_[i % 2][i / 2];
+      // Float tensor cores truncate their sums, which would build up over a long walk.
+      T fresh[4] = {};
+      multiply_add(sizeof(T) == 8 ? total : fresh, Factor<T>(u[0]), Factor<T>(u[2]),
+                   Factor<T>(u[1]), Factor<T>(u[3]), squared(differences[i / 2][0]),
+                   squared(differences[i / 2][1]));
+      if constexpr (sizeof(T) == 4) {
+#pragma unroll
+        for (int e = 0; e < 4; ++e) total[e] += fresh[e];
+      }
+    }
+  }
+
+  __device__ __forceinline__ void add_inducing_gradient(int m, const T (&differences)[kDimTiles][2],
+                                                        Column& column) {
+    T dots[4] = {};
+#pragma unroll
+    for (int r = 0; r < 8; r += 2) {
+      const Pack<T, kChunk> chunk =
+          storage_.terms[m % 2][r % 4 / kChunk][storage_.slot(g_, t_ + 4 * (r / 4))];
+      multiply_add(dots, weighted_rates_[0][r], weighted_rates_[1][r], weighted_rates_[0][r + 1],
+                   weighted_rates_[1][r + 1], Factor<T>(chunk[r % kChunk]),
+                   Factor<T>(chunk[r % kChunk + 1]));
+    }
+    T d_own[kDimTiles];
+#pragma unroll
+    for (int j = 0; j < kDimTiles; ++j) {
+      column.d_inducing[j][0] += dots[2 * j] * differences[j][0];
+      column.d_inducing[j][1] += dots[2 * j + 1] * differences[j][1];
+      d_own[j] = -dots[2 * j] * differences[j][0] - dots[2 * j + 1] * differences[j][1];
+    }
+    const T total = sum_and_scatter<4>(d_own);
+    if (t_ < kDimTiles) add_to_inducing(m, dimension(t_), total);
+  }
+
+  __device__ __forceinline__ void add_to_feature(int m, Index row, T value) const {
+    if (first_dimension() == 0) add_without_waiting(&d_features_(m, row), value);
+  }
+  __device__ __forceinline__ void add_to_inducing(int m, int q, T value) const {
+    if (q < dims()) add_without_waiting(d_inducing_ + m * dims() + q, value);
+  }
+
+  __device__ __forceinline__ int count() const { return static_cast<int>(in_.inducing.rows); }
+  __device__ __forceinline__ int dims() const { return static_cast<int>(in_.inducing.cols); }
+  __device__ __forceinline__ int first_dimension() const {
+    return Steps > 0 ? 0 : static_cast<int>(blockIdx.y) * kDims;
+  }
+  __device__ __forceinline__ int dimension(int tile) const {
+    return first_dimension() + 8 * tile + g_;
+  }
+
+  const int g_ = lane_index() / 4;
+  const int t_ = lane_index() % 4;
+  const PairInputs<T>& in_;
+  const MatrixView<const T>& cotangent_;
+  WalkStorage<T>& storage_;
+  Index first_row_;
+  Index own_row_;
+  MatrixView<T> d_features_;
+  MatrixView<T> d_rate_out_;
+  T* d_inducing_;
+  Factor<T> rates_[2][kHeld][2];
+  Factor<T> weighted_rates_[2][8];  // Dimensions g and g + 8 of the rows that this lane reads back.
+  T d_rate_[2][kDimTiles][4] = {};
+};
+
+template <class T, int Steps>
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
+    pair_sums_vjp_kernel(const PairSumsVjp<T> call, const WalkPlan<T> plan) {
+  warp_storage<WalkStorage<T>>().exp2.prepare();
+  const int count = static_cast<int>(call.in.inducing.rows);
+  for (int item = warp_in_grid(); item < plan.row_tiles * plan.shares; item += warps_in_grid()) {
+    const Index share = item / plan.row_tiles;
+    int begin = static_cast<int>(plan.steps * share / plan.shares);
+    int end = static_cast<int>(plan.steps * (share + 1) / plan.shares);
+    Walk<T, Steps> walk(call, plan, item);
+    for (int k0 = 0; end > 0; begin -= count - k0, end -= count - k0, k0 += kPairBlock) {
+      if (begin < count - k0) {
+        walk.walk_column(k0, k0 + at_least(begin, 0), at_most(k0 + end, count));
+      }
+    }
+    walk.finish();
+  }
+}
+
+}  // namespace
+
+template <class T>
+void run_kernel(const Queue& queue, const PairSumsVjp<T>& call) {
+  constexpr Index kLeastSteps = 12;
+  const Index count = call.in.inducing.rows;
+  const Index dims = call.in.inducing.cols;
+  const Index columns = divide_up(count, kPairBlock);
+  const Index steps = columns * count - kPairBlock * columns * (columns - 1) / 2;
+  const Index row_tiles = divide_up(call.in.rows, kRows);
+  const Index warps = queue.multiprocessors * kResidentBlocks<T> * kWarpsPerBlock;
+  const Index shares = std::max<Index>(1, std::min(warps / row_tiles, steps / kLeastSteps));
+  const Index blocks = resident_blocks(queue, kResidentBlocks<T>, row_tiles * shares,
+                                       count * dims * Index{sizeof(T)});
+
+  const Scratch<T> d_inducing_slices(queue.memory, blocks * kWarpsPerBlock, count * dims);
+  const Index pitch = row_tiles * kRows;
+  const Scratch<T> slices(queue.memory, shares > 1 ? shares : 0, (count + dims) * pitch);
+  WalkPlan<T> plan{static_cast<int>(row_tiles), static_cast<int>(shares), static_cast<int>(steps),
+                   slices.stride, call.d_features, call.d_rate, d_inducing_slices};
+  queue.zero(d_inducing_slices);
+  if (shares > 1) {
+    queue.zero(slices);
+    plan.d_features = {slices.data, count, pitch};
+    plan.d_rate = {plan.d_features.row(count), dims, pitch};
+  }
+  with_steps(dims, [&](auto held) {
+    launch(queue, pair_sums_vjp_kernel<T, held>, blocks, divide_up(dims, kDims), kBlockThreads,
+           call, plan);
+  });
+  add_slices(queue, d_inducing_slices, dims, 1, call.d_inducing, 2);
+  if (shares > 1) {
+    add_slices(queue, slices, pitch, 1, call.d_features);
+    add_slices(queue, MatrixView<T>(plan.d_rate.data, shares, dims * pitch, slices.stride), pitch,
+               1, call.d_rate, 1, Part::all, Write::replace);
+  }
+}
+
+template void run_kernel(const Queue&, const PairSumsVjp<float>&);
+template void run_kernel(const Queue&, const PairSumsVjp<double>&);
+
+}  // namespace gplvm::cuda
