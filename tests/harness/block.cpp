@@ -15,8 +15,6 @@
 namespace gplvm::harness {
 namespace {
 
-constexpr unsigned kLanes = 32;
-
 enum class Kind { shuffle, mma, sync_warp, sync_block, exit };
 
 struct Meeting {
@@ -46,6 +44,7 @@ struct Warp {
 } warp;
 
 std::uint64_t arrivals = 0;  // At any meeting, by any lane.
+std::uint64_t barriers = 0;
 Record record;
 Fibre scheduler;
 std::array<Fibre, kMaxThreads> fibres;
@@ -84,6 +83,11 @@ template <class... Parts>
     next = &select(0);
   }
   self.switch_to(*next);
+}
+
+[[gnu::always_inline]] inline void barrier(const Meeting& meeting) {
+  if (warp.step + 1 == warp.lanes) ++barriers;
+  meet(meeting);
 }
 
 /// Gives every lane's value. They stay valid until this lane's next meeting.
@@ -175,8 +179,9 @@ void run_block(const Launch& launch, Order order, std::uint64_t block) {
   } while (warp.meeting.kind != Kind::exit);
 }
 
-void block_barrier(Site site) { meet({Kind::sync_block, site}); }
-void warp_barrier(Site site) { meet({Kind::sync_warp, site}); }
+std::uint64_t barriers_passed() { return barriers; }
+void block_barrier(Site site) { barrier({Kind::sync_block, site}); }
+void warp_barrier(Site site) { barrier({Kind::sync_warp, site}); }
 
 std::uint64_t shuffle_bits(std::uint64_t bits, int source_lane, Site site) {
   return exchange({Kind::shuffle, site}, bits)[source_lane % kLanes];

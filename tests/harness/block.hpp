@@ -7,6 +7,7 @@
 
 namespace gplvm::harness {
 
+inline constexpr unsigned kLanes = 32;
 inline constexpr unsigned kMaxThreads = 1024;
 
 enum class Order { ascending, descending };
@@ -18,6 +19,9 @@ T index_at(T step, T count, Order order) {
 }
 
 std::string kernel_name(const Launch& launch);
+
+/// A count that rises whenever a warp passes a sync_warp or sync_block.
+std::uint64_t barriers_passed();
 
 /// Runs the block at blockIdx, whose linear index is `block`, to its end. A launch runs all its
 /// blocks ascending and then all descending.

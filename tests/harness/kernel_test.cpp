@@ -89,16 +89,19 @@ TEST(KernelDeathTest, RaceBetweenBlocks) {
                "race in .*write_block_index.*byte 15999");
 }
 
-__global__ void add_one(double* out, unsigned stride) {
-  add_without_waiting(out + stride * threadIdx.x, 0.5);
-  add_without_waiting(out + stride * threadIdx.x, 0.5);
+__global__ void add_in_turn(double* out, unsigned second_thread, bool barrier) {
+  if (threadIdx.x == 0) add_without_waiting(out, 1.0);
+  if (barrier) sync_warp();
+  if (threadIdx.x == second_thread) add_without_waiting(out, 2.0);
 }
 
-TEST(KernelDeathTest, TwoThreadsAddToOneAddress) {
-  const DeviceArray<double> out(Doubles{1, 2});
-  launch_kernel(add_one, 1, 2, nullptr, out.data(), 1U);
-  EXPECT_EQ(out.to_host(), (Doubles{2, 3}));  // Although the launch ran twice.
-  EXPECT_DEATH(run(add_one, 1, 2, 1, 0U), "two threads add");
+TEST(KernelDeathTest, UnorderedAdditions) {
+  const DeviceArray<double> out(Doubles{4});
+  launch_kernel(add_in_turn, 1, 64, nullptr, out.data(), 0U, false);
+  launch_kernel(add_in_turn, 1, 64, nullptr, out.data(), 31U, true);
+  EXPECT_EQ(out.to_host()[0], 10);  // Although each launch ran twice.
+  EXPECT_DEATH(run(add_in_turn, 1, 64, 1, 31U, false), "two lanes add");
+  EXPECT_DEATH(run(add_in_turn, 1, 64, 1, 32U, true), "two warps add");
 }
 
 __global__ void read_global(double* out, int at) { out[0] = out[at]; }

@@ -2,6 +2,7 @@
 #include <map>
 #include <new>
 #include <unordered_map>
+#include <utility>
 
 #include "block.hpp"
 #include "memory.hpp"
@@ -24,10 +25,15 @@ struct SharedBuffer {
   std::uint64_t last_block = 0;
 };
 
+/// Who last called add_without_waiting on an address, and when.
+struct Adder {
+  std::uint64_t thread, barriers;
+};
+
 const Launch* running = nullptr;
 std::uint64_t block_serial = 0;  // Differs for every run of every block.
 std::size_t shared_bytes = 0;    // Of the running block.
-std::unordered_map<const void*, std::uint64_t> adders;
+std::unordered_map<const void*, Adder> adders;
 
 void run_grid(const Launch& launch, Order order) {
   running = &launch;
@@ -87,13 +93,18 @@ void* shared_memory(const void* key, std::size_t bytes) {
 }
 
 void claim_for_adding(const void* address) {
-  const std::uint64_t thread = block_serial * kMaxThreads + threadIdx.x;
-  const auto [adder, is_new] = adders.try_emplace(address, thread);
+  const Adder now{block_serial * kMaxThreads + threadIdx.x, barriers_passed()};
+  const auto [entry, is_new] = adders.try_emplace(address, now);
   if (is_new && !is_device_memory(address)) {
     fail(kernel_name(*running), " calls add_without_waiting outside global memory");
   }
-  if (adder->second != thread) {
-    fail("race in ", kernel_name(*running), ": two threads add to one address");
+  const Adder last = std::exchange(entry->second, now);
+  if (last.thread / kLanes != now.thread / kLanes) {
+    fail("race in ", kernel_name(*running), ": two warps add to one address");
+  }
+  if (last.thread != now.thread && last.barriers == now.barriers) {
+    fail("race in ", kernel_name(*running),
+         ": two lanes add to one address with no barrier between");
   }
 }
 
