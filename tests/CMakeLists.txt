@@ -39,7 +39,7 @@ set_tests_properties(cpu cpu.AVX2 cpu.baseline PROPERTIES RUN_SERIAL ON)
 
 add_suite_run(cuda GPLVM_TEST_DEVICE=cuda gplvm_tests --skip-without-gpu)
 
-set(shards 6)
+set(shards 4)
 foreach(shard RANGE 1 ${shards})
   math(EXPR index "${shard} - 1")
   set(environment GPLVM_TEST_DEVICE=cuda LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/emulated

@@ -25,7 +25,6 @@ class Sizes : public ::testing::TestWithParam<std::tuple<Operation, Shape>> {};
 
 TEST_P(Sizes, MatchReference) {
   const auto& [operation, shape] = GetParam();
-  if (is_emulated() && shape.m > 200) GTEST_SKIP() << "too many pairs for emulation";
   expect_matches_reference(operation,
                            with_blank_results(operation, make_problem(operation, shape)));
 }
@@ -109,7 +108,9 @@ TEST_P(Large, WorkspaceDoesNotGrowWithRows) {
 }
 
 TEST_P(Large, ThousandInducingPointsInSixtyFourDimensions) {
-  if (is_emulated()) GTEST_SKIP() << "half a million pairs take minutes under emulation";
+  if (is_emulated() && GetParam().kind != Kind::kernel) {
+    GTEST_SKIP() << "half a million pairs take over a minute under emulation";
+  }
   Arrays given = arguments({2, 1024, 64, 2});
   // Sparse matrices keep the reference affordable; the library does the same work regardless.
   for (auto& [name, array] : given) {
