@@ -1,7 +1,7 @@
 """The rows of the speed table. A case is a gplvm_bench workload, its shape, peers and target."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 Settings = dict[str, int | float | str]
 
@@ -17,7 +17,6 @@ class Case:
     target: float | None = None  # The speed-up to reach over every peer.
     seeds: int | None = None  # Fits vary by seed, so they take this many rounds, one seed each.
     data: str | None = None  # A table under the data folder, in place of generated rows.
-    peer_settings: Settings = field(default_factory=dict)
 
 
 ARRAY_PEERS = ("jax", "torch-compile", "torch")
@@ -58,7 +57,6 @@ def _oil() -> Iterator[Case]:
         settings=default.settings | {"bound": 8400},
         peers=("gpy",),
         target=20,
-        peer_settings={"cap_seconds": 300},
     )
 
 

@@ -34,7 +34,7 @@ def noting_failure(side: Record) -> Iterator[None]:
     try:
         yield
     except RunError as error:
-        side.update(problem=f"failed: {error}", stopped=True)
+        side.update(problem=f"failed: {error}", failed=True)
 
 
 class Comparison:
@@ -49,6 +49,13 @@ class Comparison:
         timeout = min(self.options.timeout, self.deadline - time.monotonic())
         return self.workers[peer].ask(verb, timeout, **arguments)
 
+    def why_skipped(self, peer: str) -> str | None:
+        if time.monotonic() > self.deadline:
+            return "the time budget is spent"
+        if self.workers[peer].timed_out:
+            return "it ran out of time in an earlier case"
+        return why_unavailable(peer, self.options.device)
+
     def settings_for(self, case: Case) -> Settings:
         settings = case.settings | {"device": self.options.device, "threads": self.options.threads}
         if case.workload in ("psi", "statistics", "kernel"):
@@ -61,28 +68,28 @@ class Comparison:
         sides: dict[str, Record] = {p: {"samples": []} for p in case.peers if p in self.workers}
 
         def prepare(peer: str) -> None:
-            if reason := why_unavailable(peer, self.options.device):
-                sides[peer].update(problem=f"skipped: {reason}", stopped=True)
+            if reason := self.why_skipped(peer):
+                sides[peer]["problem"] = f"skipped: {reason}"
                 return
             with noting_failure(sides[peer]):
                 reply = self.ask(
                     peer,
                     "prepare",
                     workload=case.workload,
-                    settings=settings | case.peer_settings,
+                    settings=settings | {"cap_seconds": self.options.cap_seconds},
                     folder=str(folder),
                     search_seconds=self.options.search_seconds,
                 )
                 self.versions[peer] = reply["versions"]
                 difference = sides[peer]["difference"] = reply["difference"]
                 if (difference or 0) > TOLERANCE[str(settings.get("dtype", "float64"))]:
-                    sides[peer]["problem"] = f"WRONG: {reply['worst']} is not gplvm's"
+                    sides[peer].update(wrong=f"WRONG: {reply['worst']} is not gplvm's", failed=True)
 
         # Compiling leaves a GPU idle, so there the peers compile together, before any timing.
         with ThreadPoolExecutor(1 if self.options.device == "cpu" else len(PEERS)) as pool:
             list(pool.map(prepare, sides))
         for peer, side in sides.items():
-            if "stopped" not in side:
+            if "problem" not in side:
                 with noting_failure(side):
                     side.update(self.ask(peer, "choose"))
         return sides
@@ -101,7 +108,7 @@ class Comparison:
             if turn == 0:
                 peers = self.prepare_peers(case, settings, folder)
             for peer, side in peers.items():
-                if "stopped" not in side:
+                if "problem" not in side:
                     with noting_failure(side):
                         sample = self.ask(peer, "time", seed=seed, seconds=self.options.seconds)
                         side["samples"].append(sample)
@@ -129,6 +136,7 @@ def parse_options() -> argparse.Namespace:
     add("--rounds", type=int, default=3, help="turns that each side takes (3)")
     add("--seconds", type=float, default=0.5, help="least time of a turn (0.5)")
     add("--search-seconds", type=float, default=15, help="try no further variant after this (15)")
+    add("--cap-seconds", type=float, default=300, help="stop a peer's whole fit after this (300)")
     add("--timeout", type=float, default=600, help="seconds that one turn or set-up may take (600)")
     add("--budget", type=float, default=float("inf"), help="seconds after which gplvm runs alone")
     add("--bench", type=Path, default=build / "bin/gplvm_bench", help="the benchmark program")
@@ -186,8 +194,7 @@ def main() -> int:
     finally:
         for worker in comparison.workers.values():
             worker.stop()
-    problems = (side.get("problem", "") for result in results for side in result["sides"].values())
-    return int(any(problem.startswith(("failed", "WRONG")) for problem in problems))
+    return int(any("failed" in side for result in results for side in result["sides"].values()))
 
 
 if __name__ == "__main__":

@@ -69,11 +69,12 @@ def _peer_environment() -> dict[str, str]:
 
 
 class Worker:
-    """Lives across cases, to import and compile once. After a failure it starts afresh."""
+    """Lives across cases, to import and compile once. After an error it starts afresh."""
 
     def __init__(self, peer: str, device: str) -> None:
         self._command = [sys.executable, "-m", "peers.worker", peer, device]
         self._process: subprocess.Popen[str] | None = None
+        self.timed_out = False  # Such a peer would use up the others' time in every case.
 
     def ask(self, verb: str, timeout: float, **arguments: object) -> Record:
         if timeout <= 0:
@@ -95,6 +96,8 @@ class Worker:
         reply: Record = {"error": f"no answer to '{verb}' in {timeout:.0f} s"}
         if select.select([replies], [], [], timeout)[0]:
             reply = json.loads(replies.readline() or '{"error": "its process died"}')
+        else:
+            self.timed_out = True
         if "error" in reply:
             self.stop()
             raise RunError(reply["error"])

@@ -36,14 +36,14 @@ def describe_machine() -> Record:
 
 
 def summarise(sides: dict[str, Record]) -> None:
-    """Adds medians and speed-ups. A side that failed or disagrees with gplvm gets no speed-up."""
+    """Adds medians and speed-ups. There is none where gplvm failed or the values disagree."""
     for side in sides.values():
         times = [sample["seconds"] for sample in side["samples"]]
         if times:
             side.update(median=statistics.median(times), min=min(times), max=max(times))
     ours = sides["gplvm"]
     for side in sides.values():
-        if side is not ours and all("median" in s and "problem" not in s for s in (side, ours)):
+        if side is not ours and "median" in side and "wrong" not in side and "problem" not in ours:
             side["speedup"] = side["median"] / ours["median"]
 
 
@@ -57,7 +57,7 @@ def _notes(side: Record, workload: str) -> str:
     def median(key: str) -> float:
         return float(statistics.median(sample[key] for sample in samples))
 
-    notes = [side[key] for key in ("problem", "variant") if side.get(key)]
+    notes = [side[key] for key in ("wrong", "problem", "variant") if side.get(key)]
     if samples and "forward" in samples[0]:
         for name in ("forward", "backward"):
             seconds = statistics.median(sample[name]["seconds"] for sample in samples)

@@ -17,6 +17,8 @@ stages=("${@:2}")
 ((${#stages[@]})) || stages=(doctor tests sanitizer bench)
 python=${GPLVM_PYTHON:-python3}
 total_seconds=${GPLVM_SECONDS:-450}
+# Small problems that reach every kernel with ragged tiles and strided arguments.
+sanitizer_filter=${GPLVM_SANITIZER_FILTER:-Sizes.*:BoundSizes.*:Arguments.Strided*:*NaturalGradient*}
 cores=$(nproc)
 records=()
 summary=()
@@ -128,7 +130,7 @@ stage_sanitizer() {
     # Races inside cuBLAS are not ours to check, but initcheck has to see what cuBLAS writes.
     only=()
     [[ $tool == memcheck || $tool == initcheck ]] || only=(--kernel-name kns=gplvm)
-    run_shards "$tool" $(((cores + 3) / 4)) 80 "${GPLVM_SANITIZER_FILTER:-*}" \
+    run_shards "$tool" $(((cores + 3) / 4)) 80 "$sanitizer_filter" \
       "$sanitizer" --tool "$tool" --error-exitcode 9 --print-limit 20 "${only[@]}"
   done
   wait

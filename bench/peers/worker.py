@@ -1,5 +1,6 @@
 """Holds one peer in a process and answers compare.py, one line of JSON each way."""
 
+import gc
 import json
 import os
 import sys
@@ -53,6 +54,8 @@ class Session:
     ) -> Reply:
         """Compiles and checks as many variants as there is time for."""
         self.variants, self.fit = [], None
+        gc.unfreeze()
+        gc.collect()  # The last case's arrays.
         shape = {key: value for key, value in settings.items() if key != "variance"}
         self.search = self.searches.setdefault(json.dumps([workload, shape]), {})
         best = min(self.search, key=self.search.__getitem__, default=None)
@@ -80,10 +83,10 @@ class Session:
     def choose(self) -> Reply:
         if self.fit:
             return {}
-        if len(self.variants) > 1:
-            for variant in self.variants:
-                self.search[variant.name] = variant.seconds_per_run(0.3)
-            self.variants = [min(self.variants, key=lambda variant: self.search[variant.name])]
+        gc.freeze()  # Compiling leaves a large heap, which must not be scanned during a timed run.
+        for variant in self.variants:  # For a lone variant, this is the warm-up.
+            self.search[variant.name] = variant.seconds_per_run(0.3)
+        self.variants = [min(self.variants, key=lambda variant: self.search[variant.name])]
         return {"variant": self.variants[0].name, "search": self.search}
 
     def time(self, seed: int, seconds: float) -> Reply:
