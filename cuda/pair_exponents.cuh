@@ -2,18 +2,27 @@
 // product of the rows' rates (16 x Q) and the pairs' squared differences (Q x 8).
 //
 // With g = lane / 4 and t = lane % 4, a lane supplies dimensions t, t + 4, ... of two rows and of
-// pair g, and receives those two rows against pairs 2 t and 2 t + 1. Indices past M or Q are
-// clamped, and the rates of such dimensions are zero.
+// pair g, and receives those two rows against pairs 2 t and 2 t + 1.
 #pragma once
 
 #include <numbers>
 #include <type_traits>
 
+#include "cuda/formulas.cuh"
 #include "cuda/mma.cuh"
+
+#ifndef FWD64
+#define FWD64 3
+#define FWD32 3
+#define BWD64 2
+#define BWD32 3
+#define UNROLL 1
+#endif
 
 namespace gplvm::cuda {
 
 inline constexpr int kPairBlock = 8;
+inline constexpr int kDimBlock = 16;
 
 /// Steps of four dimensions whose factors stay in registers. Beyond 16 dimensions there are none,
 /// and they are read again for every product.
@@ -34,26 +43,70 @@ void with_steps(Index dims, Visit visit) {
 }
 
 template <class T>
-__device__ __forceinline__ T coordinate(const PairInputs<T>& in, int m, int q) {
-  return in.inducing(at_most(m, static_cast<int>(in.inducing.rows) - 1),
-                     at_most(q, static_cast<int>(in.inducing.cols) - 1));
-}
+struct CopyPadded {
+  MatrixView<const T> in;
+  MatrixView<T> out;
 
-/// Consecutive rows' values of the feature m.
-template <int Count, class T>
-__device__ __forceinline__ Pack<T, Count> features_at(const PairInputs<T>& in, int m, Index row) {
-  return load_pack<Count>(&in.features(at_most(m, static_cast<int>(in.inducing.rows) - 1), row));
-}
+  GPLVM_FORMULA void operator()(Index i, Index j) const {
+    out(i, j) = i < in.rows && j < in.cols ? in(i, j) : T{0};
+  }
+};
+
+/// PairInputs as the kernels want them. A chunk's arrays are small enough for 32-bit offsets, and
+/// the inducing inputs are padded with zeros to whole blocks, so the hot loops check no bounds.
+template <class T>
+struct PairTables {
+  int rows;
+  int count;
+  int dims;
+  int padded_dims;
+  int feature_stride;
+  int rate_stride;
+  const T* features;
+  const T* rate;
+  const T* weight;
+  const T* inducing;
+  T offset;
+
+  /// An index past M is clamped.
+  __device__ __forceinline__ int feature_offset(int m) const {
+    return at_most(m, count - 1) * feature_stride;
+  }
+  __device__ __forceinline__ int rate_offset(int q) const {
+    return at_most(q, dims - 1) * rate_stride;
+  }
+};
 
 template <class T>
-__device__ __forceinline__ void load_rates(const PairInputs<T>& in, int step, Index row,
+class PackedPairs : Scratch<T> {
+ public:
+  PackedPairs(const Queue& queue, const PairInputs<T>& in)
+      : Scratch<T>(queue.memory, round_up(in.inducing.rows, kPairBlock),
+                   round_up(in.inducing.cols, kDimBlock)),
+        tables{static_cast<int>(in.rows),
+               static_cast<int>(in.inducing.rows),
+               static_cast<int>(in.inducing.cols),
+               static_cast<int>(this->cols),
+               static_cast<int>(in.features.stride),
+               static_cast<int>(in.rate.stride),
+               in.features.data,
+               in.rate.data,
+               in.weight,
+               this->data,
+               in.offset} {
+    run_formula(queue, this->rows, this->cols, CopyPadded<T>{in.inducing, *this});
+  }
+
+  const PairTables<T> tables;
+};
+
+/// A padded dimension repeats the last one's rates, which its zero differences cancel.
+template <class T>
+__device__ __forceinline__ void load_rates(const PairTables<T>& in, int step, int row,
                                            Factor<T> (&out)[2]) {
-  const int q = 4 * step + lane_index() % 4;
-  const int dims = static_cast<int>(in.inducing.cols);
-  const Pack<T, 2> rates = load_pack<2>(&in.rate(at_most(q, dims - 1), row));
-  const T scale = q < dims ? -std::numbers::log2e_v<T> : T{0};
-  out[0] = Factor<T>(scale * rates[0]);
-  out[1] = Factor<T>(scale * rates[1]);
+  const Pack<T, 2> rates = load_pack<2>(in.rate + row + in.rate_offset(4 * step + lane_index() % 4));
+  out[0] = Factor<T>(-std::numbers::log2e_v<T> * rates[0]);
+  out[1] = Factor<T>(-std::numbers::log2e_v<T> * rates[1]);
 }
 
 template <class T>
@@ -62,10 +115,11 @@ __device__ __forceinline__ Factor<T> squared(T difference) {
 }
 
 template <class T>
-__device__ __forceinline__ Factor<T> squared_difference(const PairInputs<T>& in, int step, int m,
+__device__ __forceinline__ Factor<T> squared_difference(const PairTables<T>& in, int step, int m,
                                                         int k0) {
-  const int q = 4 * step + lane_index() % 4;
-  return squared(coordinate(in, m, q) - coordinate(in, k0 + lane_index() / 4, q));
+  const T* dimension = in.inducing + 4 * step + lane_index() % 4;
+  return squared(dimension[m * in.padded_dims] -
+                 dimension[(k0 + lane_index() / 4) * in.padded_dims]);
 }
 
 template <class T, int Steps>
@@ -83,10 +137,10 @@ __device__ __forceinline__ void add_exponents(const Factor<T> (&rates)[Steps][2]
 
 /// For any Q: out[r][i] gets the rows from row + 2 r against the pairs (m + i, k0 ..).
 template <class T, int RowTiles, int Count>
-__device__ __forceinline__ void add_exponents_from_memory(const PairInputs<T>& in, Index row, int m,
+__device__ __forceinline__ void add_exponents_from_memory(const PairTables<T>& in, int row, int m,
                                                           int k0, T (&out)[RowTiles][Count][4]) {
 #pragma unroll 2
-  for (int step = 0; 4 * step < in.inducing.cols; ++step) {
+  for (int step = 0; 4 * step < in.dims; ++step) {
     Factor<T> rates[RowTiles][2];
 #pragma unroll
     for (int r = 0; r < RowTiles; ++r) load_rates(in, step, row + 2 * r, rates[r]);

@@ -11,14 +11,14 @@ namespace {
 
 constexpr int kRowsPerPass = 16;
 template <class T>
-constexpr int kResidentBlocks = sizeof(T) == 8 ? 3 : 4;
+constexpr int kResidentBlocks = sizeof(T) == 8 ? FWD64 : FWD32;
 
 template <class T, int Steps>
 __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
-    pair_sums_kernel(const PairInputs<T> in, int pair_blocks, Index rows_per_slice,
+    pair_sums_kernel(const PairTables<T> in, int pair_blocks, int rows_per_slice,
                      MatrixView<T> slices) {
   // Neighbouring warps share their rows, and most often their m, through the first cache.
-  const Index slice = warp_in_grid() / pair_blocks;
+  const int slice = warp_in_grid() / pair_blocks;
   if (slice >= slices.rows) return;
   auto& exp2 = warp_storage<Exp2<T>>();
   exp2.prepare();
@@ -38,11 +38,14 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
   }
 
   T totals[2][kPairBlock] = {};
-  const Index end = at_most(in.rows, (slice + 1) * rows_per_slice);
-  for (Index first = slice * rows_per_slice; first < end; first += kRowsPerPass) {
-    const Index row = first + 2 * (lane_index() / 4);
+  const int end = at_most(in.rows, (slice + 1) * rows_per_slice);
+  for (int first = slice * rows_per_slice; first < end; first += kRowsPerPass) {
+    const int row = first + 2 * (lane_index() / 4);
+    const auto features_of = [&](int m) {
+      return load_pack<2>(in.features + row + in.feature_offset(m));
+    };
     const Pack<T, 2> weight = load_pack<2>(in.weight + row);
-    const Pack<T, 2> others[2] = {features_at<2>(in, own_k, row), features_at<2>(in, own_k + 1, row)};
+    const Pack<T, 2> others[2] = {features_of(own_k), features_of(own_k + 1)};
     T weighted[4];
 #pragma unroll
     for (int e = 0; e < 4; ++e) weighted[e] = weight[e / 2] * others[e % 2][e / 2];
@@ -54,7 +57,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
     if constexpr (Steps == 0) add_exponents_from_memory(in, row, m0, k0, exponents);
 #pragma unroll
     for (int i = 0; i < kPairBlock; ++i) {
-      const Pack<T, 2> own = features_at<2>(in, m0 + i, row);
+      const Pack<T, 2> own = features_of(m0 + i);
       if constexpr (Steps > 0) add_exponents(rates, squares[i], exponents[0][i]);
 #pragma unroll
       for (int e = 0; e < 4; ++e) {
@@ -63,7 +66,6 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
     }
   }
 
-  const int count = static_cast<int>(in.inducing.rows);
 #pragma unroll
   for (int i = 0; i < 2 * kPairBlock; ++i) {
     T total = totals[i % 2][i / 2];
@@ -71,7 +73,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
     for (int mask = 4; mask < kWarpSize; mask *= 2) total += shuffle_xor(total, mask);
     const int m = m0 + i / 2;
     const int k = own_k + i % 2;
-    if (lane_index() < 4 && m < count && k <= m) slices(slice, Index{m} * count + k) = total;
+    if (lane_index() < 4 && m < in.count && k <= m) slices(slice, m * in.count + k) = total;
   }
 }
 
@@ -91,9 +93,10 @@ void run_kernel(const Queue& queue, const PairSums<T>& call) {
 
   const Scratch<T> slices(queue.memory, std::max<Index>(1, warps / pair_blocks), count * count);
   const MatrixView<T> used = slices.row_range(0, divide_up(call.in.rows, rows_per_slice));
+  const PackedPairs<T> packed(queue, call.in);
   with_steps(call.in.inducing.cols, [&](auto steps) {
     launch(queue, pair_sums_kernel<T, steps>, divide_up(used.rows * pair_blocks, kWarpsPerBlock), 1,
-           kBlockThreads, call.in, static_cast<int>(pair_blocks), rows_per_slice, used);
+           kBlockThreads, packed.tables, static_cast<int>(pair_blocks), static_cast<int>(rows_per_slice), used);
   });
   add_slices(queue, used, count, 1, call.sums, 1, Part::lower);
 }

@@ -18,9 +18,9 @@ namespace gplvm::cuda {
 namespace {
 
 constexpr int kRows = 32;
-constexpr int kDims = 16;
+[[maybe_unused]] constexpr int kUnroll = UNROLL;
 template <class T>
-constexpr int kResidentBlocks = sizeof(T) == 8 ? 2 : 3;
+constexpr int kResidentBlocks = sizeof(T) == 8 ? BWD64 : BWD32;
 
 template <class T>
 struct WalkStorage {
@@ -35,15 +35,28 @@ struct WalkStorage {
   }
 };
 
+/// The cotangent of each pair k <= m, and zero elsewhere.
+template <class T>
+struct PairCotangents {
+  MatrixView<const T> in;
+  MatrixView<T> out;
+
+  GPLVM_FORMULA void operator()(Index m, Index k) const {
+    out(m, k) = k > m ? T{0} : k == m ? in(m, k) / 2 : in(m, k);
+  }
+};
+
 template <class T>
 struct WalkPlan {
   int row_tiles;
   int shares;  // Of one walk.
   int steps;   // In one walk.
+  int cotangent_stride;
+  const T* cotangents;
   Index share_stride;
   MatrixView<T> d_features;
   MatrixView<T> d_rate;
-  MatrixView<T> d_inducing_slices;  // One M x Q per warp, halved.
+  MatrixView<T> d_inducing_slices;  // One M x padded Q per warp, halved.
 };
 
 template <class T, int Steps>
@@ -53,28 +66,25 @@ class Walk {
   static constexpr int kChunk = WalkStorage<T>::kChunk;
 
  public:
-  __device__ __forceinline__ Walk(const PairSumsVjp<T>& call, const WalkPlan<T>& plan, int item)
-      : in_(call.in),
-        cotangent_(call.cotangent),
+  __device__ __forceinline__ Walk(const PairTables<T>& in, const WalkPlan<T>& plan, int item)
+      : in_(in),
+        plan_(plan),
         storage_(warp_storage<WalkStorage<T>>()),
-        first_row_(Index{item % plan.row_tiles} * kRows),
-        own_row_(first_row_ + 4 * g_),
-        d_features_(plan.d_features),
-        d_rate_out_(plan.d_rate),
-        d_inducing_(plan.d_inducing_slices.row(warp_in_grid())) {
-    d_features_.data += item / plan.row_tiles * plan.share_stride;
-    d_rate_out_.data += item / plan.row_tiles * plan.share_stride;
+        share_(item / plan.row_tiles),
+        own_row_(item % plan.row_tiles * kRows + 4 * g_),
+        d_features_(plan.d_features.data + share_ * plan.share_stride + own_row_ + t_),
+        d_inducing_(plan.d_inducing_slices.row(warp_in_grid()) + own_dimension() + 8 * t_) {
 #pragma unroll
     for (int i = 0; i < 2 * Steps; ++i) {
       load_rates(in_, i / 2, own_row_ + 2 * (i % 2), rates_[i % 2][i / 2]);
     }
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      const Index row = first_row_ + 4 * (t_ + 4 * half);
+      const int row = own_row_ + 4 * (t_ + 4 * half - g_);
       const Pack<T, 4> weight = load_pack<4>(in_.weight + row);
 #pragma unroll
       for (int j = 0; j < 2; ++j) {
-        const Pack<T, 4> rate = load_pack<4>(&in_.rate(at_most(dimension(j), dims() - 1), row));
+        const Pack<T, 4> rate = load_pack<4>(in_.rate + row + in_.rate_offset(own_dimension() + 8 * j));
 #pragma unroll
         for (int r = 0; r < 4; ++r) {
           weighted_rates_[j][4 * half + r] = Factor<T>(j < kDimTiles ? weight[r] * rate[r] : T{0});
@@ -86,30 +96,30 @@ class Walk {
   /// The steps (m, k0 ..) for m in [m_begin, m_end).
   __device__ __forceinline__ void walk_column(int k0, int m_begin, int m_end) {
     Column column(*this, k0);
-    Line next(*this, m_begin, k0);
-    for (int m = m_begin; m < m_end; ++m) {
-      const Line line = next;
-      next = Line(*this, at_most(m + 1, m_end - 1), k0);  // In flight while this step computes.
-      step(line, m, column);
-    }
+    Line line(*this, m_begin, k0);
+#pragma unroll kUnroll
+    for (int m = m_begin; m < m_end; ++m) step(line, m, at_most(m + 1, m_end - 1), column);
     sync_warp();
 #pragma unroll
     for (int c = 0; c < 2; ++c) {
       const int k = k0 + 2 * t_ + c;
-      if (k >= count()) continue;
+      if (k >= in_.count) continue;
 #pragma unroll
-      for (int r = 0; r < 4; ++r) add_to_feature(k, own_row_ + r, column.d_features[c][r]);
+      for (int r = 0; r < 4; ++r) add_to_feature(k, r - t_, column.d_features[c][r]);
 #pragma unroll
-      for (int j = 0; j < kDimTiles; ++j) add_to_inducing(k, dimension(j), column.d_inducing[j][c]);
+      for (int j = 0; j < kDimTiles; ++j) add_to_inducing(k, j - t_, column.d_inducing[j][c]);
     }
   }
 
   __device__ __forceinline__ void finish() const {
+    T* out = plan_.d_rate.data + share_ * plan_.share_stride + own_row_;
 #pragma unroll
     for (int i = 0; i < 8 * kDimTiles; ++i) {
       const int tile = i / 4 % 2;
       const int q = first_dimension() + 8 * (i / 8) + 2 * t_ + i % 2;
-      if (q < dims()) d_rate_out_(q, own_row_ + 2 * tile + i / 2 % 2) = -d_rate_[tile][i / 8][i % 4];
+      if (q < in_.dims) {
+        out[q * plan_.d_rate.stride + 2 * tile + i / 2 % 2] = -d_rate_[tile][i / 8][i % 4];
+      }
     }
   }
 
@@ -125,38 +135,31 @@ class Walk {
 
     __device__ __forceinline__ Column(const Walk& walk, int first_k) : k0(first_k) {
 #pragma unroll
-      for (int s = 0; s < Steps; ++s) {
-        for_exponents[s] = coordinate(walk.in_, k0 + walk.g_, 4 * s + walk.t_);
-      }
+      for (int s = 0; s < Steps; ++s) for_exponents[s] = walk.position(k0 + walk.g_, walk.t_)[4 * s];
 #pragma unroll
       for (int c = 0; c < 2; ++c) {
         const int k = k0 + 2 * walk.t_ + c;
-        features[c] = features_at<4>(walk.in_, k, walk.own_row_);
+        features[c] = load_pack<4>(walk.in_.features + (walk.own_row_ + walk.in_.feature_offset(k)));
 #pragma unroll
         for (int j = 0; j < kDimTiles; ++j) {
-          for_gradients[j][c] = coordinate(walk.in_, k, walk.dimension(j));
+          for_gradients[j][c] = walk.position(k, walk.own_dimension())[8 * j];
         }
       }
     }
   };
 
-  /// What a step reads of m from memory that the first cache is unlikely to hold.
+  /// What a step reads from memory that the first cache is unlikely to hold.
   struct Line {
     Pack<T, 4> features;
-    T cotangents[2];
+    Pack<T, 2> cotangents;
 
     __device__ __forceinline__ Line(const Walk& walk, int m, int k0)
-        : features(load_pack<4>(&walk.in_.features(m, walk.own_row_))) {
-#pragma unroll
-      for (int c = 0; c < 2; ++c) {
-        const int k = k0 + 2 * walk.t_ + c;
-        cotangents[c] = k <= m ? walk.cotangent_(m, k) : T{0};
-      }
-    }
+        : features(load_pack<4>(walk.in_.features + (m * walk.in_.feature_stride + walk.own_row_))),
+          cotangents(load_pack<2>(walk.plan_.cotangents +
+                                  (m * walk.plan_.cotangent_stride + k0 + 2 * walk.t_))) {}
   };
 
-  __device__ __forceinline__ void step(const Line& line, int m, Column& column) {
-    const T* position = in_.inducing.row(m);
+  __device__ __forceinline__ void step(Line& line, int m, int next_m, Column& column) {
     T terms[2][1][4] = {};
     if constexpr (Steps == 0) {
       add_exponents_from_memory(in_, own_row_, m, column.k0, terms);
@@ -164,23 +167,22 @@ class Walk {
       Factor<T> squares[Steps];
 #pragma unroll
       for (int s = 0; s < Steps; ++s) {
-        squares[s] = squared(position[at_most(4 * s + t_, dims() - 1)] - column.for_exponents[s]);
+        squares[s] = squared(position(m, t_)[4 * s] - column.for_exponents[s]);
       }
       add_exponents(rates_[0], squares, terms[0][0]);
       add_exponents(rates_[1], squares, terms[1][0]);
     }
 
     T d_own[4] = {};
-    auto& exchange = storage_.terms[m % 2];
+    auto& exchange = storage_.terms[m & 1];
 #pragma unroll
     for (int c = 0; c < 2; ++c) {
-      const T cotangent = column.k0 + 2 * t_ + c == m ? line.cotangents[c] / 2 : line.cotangents[c];
+      const T cotangent = line.cotangents[c];
       Pack<T, kChunk> chunks[4 / kChunk];
 #pragma unroll
       for (int r = 0; r < 4; ++r) {
         T& term = terms[r / 2][0][2 * (r % 2) + c];
-        const T decay = storage_.exp2(term, in_.offset);
-        const T scaled = cotangent * decay;
+        const T scaled = cotangent * storage_.exp2(term, in_.offset);
         const T whole = sizeof(T) == 8 ? scaled + cotangent * in_.offset : scaled;
         d_own[r] += scaled * column.features[c][r];
         column.d_features[c][r] += scaled * line.features[r];
@@ -190,17 +192,18 @@ class Walk {
 #pragma unroll
       for (int i = 0; i < 4 / kChunk; ++i) exchange[i][storage_.slot(2 * t_ + c, g_)] = chunks[i];
     }
+    line = Line(*this, next_m, column.k0);  // In flight during the products.
     sync_warp();
-    add_to_feature(m, first_row_ + lane_index(), sum_and_scatter<4>(d_own));
 
     T differences[kDimTiles][2];
 #pragma unroll
     for (int j = 0; j < kDimTiles; ++j) {
-      const T own = position[at_most(dimension(j), dims() - 1)];
+      const T own = position(m, own_dimension())[8 * j];
       differences[j][0] = own - column.for_gradients[j][0];
       differences[j][1] = own - column.for_gradients[j][1];
     }
     add_rate_gradient(terms, differences);
+    add_to_feature(m, 0, sum_and_scatter<4>(d_own));
     add_inducing_gradient(m, differences, column);
   }
 
@@ -229,7 +232,7 @@ class Walk {
 #pragma unroll
     for (int r = 0; r < 8; r += 2) {
       const Pack<T, kChunk> chunk =
-          storage_.terms[m % 2][r % 4 / kChunk][storage_.slot(g_, t_ + 4 * (r / 4))];
+          storage_.terms[m & 1][r % 4 / kChunk][storage_.slot(g_, t_ + 4 * (r / 4))];
       multiply_add(dots, weighted_rates_[0][r], weighted_rates_[1][r], weighted_rates_[0][r + 1],
                    weighted_rates_[1][r + 1], Factor<T>(chunk[r % kChunk]),
                    Factor<T>(chunk[r % kChunk + 1]));
@@ -242,34 +245,37 @@ class Walk {
       d_own[j] = -dots[2 * j] * differences[j][0] - dots[2 * j + 1] * differences[j][1];
     }
     const T total = sum_and_scatter<4>(d_own);
-    if (t_ < kDimTiles) add_to_inducing(m, dimension(t_), total);
+    if (t_ < kDimTiles) add_to_inducing(m, 0, total);
   }
 
-  __device__ __forceinline__ void add_to_feature(int m, Index row, T value) const {
-    if (first_dimension() == 0) add_without_waiting(&d_features_(m, row), value);
+  /// To row 4 g + t + shift.
+  __device__ __forceinline__ void add_to_feature(int m, int shift, T value) const {
+    const int stride = static_cast<int>(plan_.d_features.stride);
+    if (first_dimension() == 0) add_without_waiting(d_features_ + (m * stride + shift), value);
   }
-  __device__ __forceinline__ void add_to_inducing(int m, int q, T value) const {
-    if (q < dims()) add_without_waiting(d_inducing_ + m * dims() + q, value);
+  /// To dimension g + 8 (t + shift).
+  __device__ __forceinline__ void add_to_inducing(int m, int shift, T value) const {
+    add_without_waiting(d_inducing_ + (m * padded_dims() + 8 * shift), value);
   }
-
-  __device__ __forceinline__ int count() const { return static_cast<int>(in_.inducing.rows); }
-  __device__ __forceinline__ int dims() const { return static_cast<int>(in_.inducing.cols); }
+  __device__ __forceinline__ const T* position(int m, int q) const {
+    return in_.inducing + (m * padded_dims() + q);
+  }
+  __device__ __forceinline__ int padded_dims() const {
+    return Steps > 0 ? kDimBlock : in_.padded_dims;
+  }
   __device__ __forceinline__ int first_dimension() const {
-    return Steps > 0 ? 0 : static_cast<int>(blockIdx.y) * kDims;
+    return Steps > 0 ? 0 : static_cast<int>(blockIdx.y) * kDimBlock;
   }
-  __device__ __forceinline__ int dimension(int tile) const {
-    return first_dimension() + 8 * tile + g_;
-  }
+  __device__ __forceinline__ int own_dimension() const { return first_dimension() + g_; }
 
   const int g_ = lane_index() / 4;
   const int t_ = lane_index() % 4;
-  const PairInputs<T>& in_;
-  const MatrixView<const T>& cotangent_;
+  const PairTables<T>& in_;
+  const WalkPlan<T>& plan_;
   WalkStorage<T>& storage_;
-  Index first_row_;
-  Index own_row_;
-  MatrixView<T> d_features_;
-  MatrixView<T> d_rate_out_;
+  int share_;
+  int own_row_;
+  T* d_features_;
   T* d_inducing_;
   Factor<T> rates_[2][kHeld][2];
   Factor<T> weighted_rates_[2][8];  // Dimensions g and g + 8 of the rows that this lane reads back.
@@ -278,14 +284,14 @@ class Walk {
 
 template <class T, int Steps>
 __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
-    pair_sums_vjp_kernel(const PairSumsVjp<T> call, const WalkPlan<T> plan) {
+    pair_sums_vjp_kernel(const PairTables<T> in, const WalkPlan<T> plan) {
   warp_storage<WalkStorage<T>>().exp2.prepare();
-  const int count = static_cast<int>(call.in.inducing.rows);
+  const int count = in.count;
   for (int item = warp_in_grid(); item < plan.row_tiles * plan.shares; item += warps_in_grid()) {
     const Index share = item / plan.row_tiles;
     int begin = static_cast<int>(plan.steps * share / plan.shares);
     int end = static_cast<int>(plan.steps * (share + 1) / plan.shares);
-    Walk<T, Steps> walk(call, plan, item);
+    Walk<T, Steps> walk(in, plan, item);
     for (int k0 = 0; end > 0; begin -= count - k0, end -= count - k0, k0 += kPairBlock) {
       if (begin < count - k0) {
         walk.walk_column(k0, k0 + at_least(begin, 0), at_most(k0 + end, count));
@@ -307,14 +313,18 @@ void run_kernel(const Queue& queue, const PairSumsVjp<T>& call) {
   const Index row_tiles = divide_up(call.in.rows, kRows);
   const Index warps = queue.multiprocessors * kResidentBlocks<T> * kWarpsPerBlock;
   const Index shares = std::max<Index>(1, std::min(warps / row_tiles, steps / kLeastSteps));
+  const Index padded_dims = round_up(dims, kDimBlock);
   const Index blocks = resident_blocks(queue, kResidentBlocks<T>, row_tiles * shares,
-                                       count * dims * Index{sizeof(T)});
+                                       count * padded_dims * Index{sizeof(T)});
 
-  const Scratch<T> d_inducing_slices(queue.memory, blocks * kWarpsPerBlock, count * dims);
+  const PackedPairs<T> packed(queue, call.in);
+  const Scratch<T> cotangents(queue.memory, count, columns * kPairBlock);
+  run_formula(queue, count, cotangents.cols, PairCotangents<T>{call.cotangent, cotangents});
+  const Scratch<T> d_inducing_slices(queue.memory, blocks * kWarpsPerBlock, count * padded_dims);
   const Index pitch = row_tiles * kRows;
   const Scratch<T> slices(queue.memory, shares > 1 ? shares : 0, (count + dims) * pitch);
   WalkPlan<T> plan{static_cast<int>(row_tiles), static_cast<int>(shares), static_cast<int>(steps),
-                   slices.stride, call.d_features, call.d_rate, d_inducing_slices};
+                   static_cast<int>(cotangents.stride), cotangents.data, slices.stride, call.d_features, call.d_rate, d_inducing_slices};
   queue.zero(d_inducing_slices);
   if (shares > 1) {
     queue.zero(slices);
@@ -322,10 +332,10 @@ void run_kernel(const Queue& queue, const PairSumsVjp<T>& call) {
     plan.d_rate = {plan.d_features.row(count), dims, pitch};
   }
   with_steps(dims, [&](auto held) {
-    launch(queue, pair_sums_vjp_kernel<T, held>, blocks, divide_up(dims, kDims), kBlockThreads,
-           call, plan);
+    launch(queue, pair_sums_vjp_kernel<T, held>, blocks, padded_dims / kDimBlock, kBlockThreads,
+           packed.tables, plan);
   });
-  add_slices(queue, d_inducing_slices, dims, 1, call.d_inducing, 2);
+  add_slices(queue, d_inducing_slices, padded_dims, 1, call.d_inducing, 2);
   if (shares > 1) {
     add_slices(queue, slices, pitch, 1, call.d_features);
     add_slices(queue, MatrixView<T>(plan.d_rate.data, shares, dims * pitch, slices.stride), pitch,

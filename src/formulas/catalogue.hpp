@@ -30,7 +30,7 @@ using Formula = std::variant<
     InducingDivergence, ExpectedErrors, TotalBound, NoiseGradient,
     // optimizers.hpp
     AddWeightedRows, WeightedSquares, SelectBatch, AdvanceClock, AverageStatistics, AdamStep,
-    Exponentiate,
+    LatentPreconditioner, InducingPreconditioner,
     // newton.hpp
     ScaleColumnsByRoot, Psi1Jacobian, RowCurvatures, MeanGradients, SolveRows, MoveLatents>;
 

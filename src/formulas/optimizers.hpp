@@ -33,6 +33,32 @@ struct WeightedSquares : RowSum {
   GPLVM_FORMULA void store(Index, double total) const { *out = total; }
 };
 
+/// 1 x (N Q). At the optimum a mean's curvature is its posterior precision, and a log variance's
+/// is of order one.
+struct LatentPreconditioner {
+  const double* log_variance;
+  double* for_mean;
+  double* for_log_variance;
+
+  Index cost() const { return 24; }
+  GPLVM_FORMULA void operator()(Index, Index j) const {
+    for_mean[j] = exp(log_variance[j]);
+    for_log_variance[j] = 1;
+  }
+};
+
+/// M x Q. An inducing input moves more freely along a long lengthscale.
+struct InducingPreconditioner {
+  const double* log_lengthscale;
+  double factor;
+  View out;
+
+  Index cost() const { return 24; }
+  GPLVM_FORMULA void operator()(Index m, Index q) const {
+    out(m, q) = factor * at_most(exp(log_lengthscale[q]), 10.0);
+  }
+};
+
 /// What changes from one SVI step to the next. It lives on the device, so a step can be replayed.
 struct SviClock {
   Index position;  ///< In the epoch's order of rows.
@@ -98,15 +124,6 @@ struct AdamStep {
     const double rate = j < first_noise ? clock->learning_rate : clock->noise_learning_rate;
     parameters[j] += rate * first_moment[j] / (sqrt(second_moment[j]) + 1e-12);
   }
-};
-
-/// 1 x (N Q). A mean's curvature is close to its posterior precision.
-struct Exponentiate {
-  const double* in;
-  double* out;
-
-  Index cost() const { return 24; }
-  GPLVM_FORMULA void operator()(Index, Index j) const { out[j] = exp(in[j]); }
 };
 
 }  // namespace gplvm

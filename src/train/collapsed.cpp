@@ -11,27 +11,27 @@ namespace {
 constexpr Index kDefaultMaxSteps = 5000;
 constexpr Index kWindow = 50;
 
+// The curvatures of the globals follow the sizes of the problem. Their constants were chosen on
+// five data sets together, and a factor of three either way changes little.
 void precondition(Backend& backend, const ParameterLayout& layout, bool warming_up,
                   const double* point, double* diagonal) {
   const auto rows = static_cast<double>(layout.rows);
   const auto columns = static_cast<double>(layout.columns);
   const auto inducing = static_cast<double>(layout.inducing_count);
+  const auto set = [&](Index first, Index count, double value) {
+    backend.fill(View(diagonal + first, 1, count), value);
+  };
+  backend.apply(layout.inducing_count, layout.dims,
+                InducingPreconditioner{point + layout.first_lengthscale(), tune("PZ", 0.004) * inducing / rows,
+                                       layout.inducing(diagonal)});
+  set(layout.first_lengthscale(), layout.dims, tune("PL", 0.05) / (inducing * columns + rows));
+  // Free from the start, these two would explain the data as noise before any structure is found.
+  set(layout.signal_variance(), 1, warming_up ? 0 : 1 / (inducing * columns));
+  set(layout.first_noise(), layout.noise_count,
+      warming_up ? 0 : static_cast<double>(layout.noise_count) / (rows * columns));
   backend.apply(1, layout.rows * layout.dims,
-                Exponentiate{layout.log_variances(point).data, layout.means(diagonal).data});
-  backend.fill(View(layout.log_variances(diagonal).data, 1, layout.rows * layout.dims), tune("PV", 2));
-  std::vector<double> g(layout.global_count());
-  const std::vector<double> p = backend.to_host(point, layout.global_count());
-  std::vector<double> mv(layout.dims);
-  for (Index n = 0; n < layout.rows; ++n) for (Index q = 0; q < layout.dims; ++q) mv[q] += 1 / layout.means(diagonal)(n, q) / rows;
-  for (Index i = 0; i < layout.first_lengthscale(); ++i) {
-    const Index q = i % layout.dims;
-    const double l2 = std::exp(2 * p[layout.first_lengthscale() + q]);
-    g[i] = tune("PZ", 1) * inducing / rows * (tune("ZMODE", 0) == 0 ? 1 / mv[q] : tune("ZMODE", 0) == 1 ? std::min(l2, tune("ZCAP", 100)) * 0.01 : 0.01);
-  }
-  for (Index q = 0; q < layout.dims; ++q) g[layout.first_lengthscale() + q] = tune("PL", 1) / rows;
-  g[layout.signal_variance()] = warming_up && tune("HOLDSIG", 1) ? 0 : tune("PS", 1) / rows;
-  for (Index i = 0; i < layout.noise_count; ++i) g[layout.first_noise() + i] = warming_up ? 0 : tune("PN", 2) * layout.noise_count / (rows * columns);
-  backend.from_host(diagonal, g);
+                LatentPreconditioner{layout.log_variances(point).data, layout.means(diagonal).data,
+                                     layout.log_variances(diagonal).data});
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ TrainingOutcome train_collapsed(Bound& bound, View parameters, Monitor& monitor)
   const FitOptions& options = monitor.options;
   const ParameterLayout& layout = bound.layout();
   const Index max_steps = options.max_steps > 0 ? options.max_steps : kDefaultMaxSteps;
-  const Index warm_up_steps = std::min<Index>(tune("WARM", 30), max_steps / 4);
+  const Index warm_up_steps = std::min<Index>(tune("WARM", 40), max_steps / 4);
   const double least_gain = options.tolerance * static_cast<double>(layout.rows * layout.columns);
 
   bool warming_up = warm_up_steps > 0;

@@ -67,7 +67,7 @@ Model starting_model(Backend& backend, const Observations& observations,
     const bool found = q < pca.scores.cols && pca.variances[q] > 1e-12 * pca.variances[0];
     const double share = found ? std::max(pca.variances[q] / total, 1e-4) : 1e-4;
     model.lengthscale.push_back(tune("LEN", 1) / std::pow(share, tune("LPOW", 0.5)));
-    const double variance = std::min(tune("VAR", 0.01) / std::pow(share, tune("VPOW", 0)), 0.5);
+    const double variance = std::min(tune("VAR", 0.03) / std::pow(share, tune("VPOW", 0)), 0.5);
     for (Index n = 0; n < rows; ++n) {
       model.latent_mean(n, q) =
           found ? pca.scores(n, q) / std::sqrt(pca.variances[q]) : 0.1 * normal(random);
