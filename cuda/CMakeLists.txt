@@ -11,10 +11,10 @@ add_library(gplvm_cuda MODULE
 target_include_directories(gplvm_cuda PRIVATE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(gplvm_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver)
-# CMake before 3.25.2 does not know that nvcc has C++20, so the flag is passed directly.
-set_property(TARGET gplvm_cuda PROPERTY CUDA_STANDARD)
-target_compile_options(gplvm_cuda PRIVATE
-  "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr;-Xcompiler=-fvisibility=hidden>")
+# CMake before 3.25.2 does not know that nvcc has C++20, which it would take from CXX_STANDARD.
+set_property(TARGET gplvm_cuda PROPERTY CXX_STANDARD)
+target_compile_options(gplvm_cuda PRIVATE -std=c++20
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xcompiler=-fvisibility=hidden>")
 if(GPLVM_WERROR)
   target_compile_options(gplvm_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
 endif()
