@@ -25,8 +25,10 @@ struct Factor<float> {
   float tail;
 
   Factor() = default;
-  __device__ __forceinline__ explicit Factor(float x)
-      : head(__uint_as_float((__float_as_uint(x) + 0x1000U) & 0xffffe000U)), tail(x - head) {}
+  __device__ __forceinline__ explicit Factor(float x) {
+    head = __uint_as_float((__float_as_uint(x) + 0x1000U) & 0xffffe000U);
+    tail = x - head;
+  }
 };
 
 __device__ __forceinline__ void multiply_add(double (&c)[4], Factor<double> a0, Factor<double> a1,
