@@ -16,7 +16,11 @@ struct Exp2;
 template <>
 struct Exp2<float> {
   __device__ __forceinline__ void prepare() {}
-  __device__ __forceinline__ float operator()(float x, float) const { return hardware_exp2(x); }
+  template <int Tiles>
+  __device__ __forceinline__ void apply(float (&x)[Tiles][4], float) const {
+#pragma unroll
+    for (int i = 0; i < 4 * Tiles; ++i) x[i / 4][i % 4] = hardware_exp2(x[i / 4][i % 4]);
+  }
 };
 
 /// Eleven float64 instructions. The table spans each bank once, so look-ups never conflict.
@@ -32,23 +36,42 @@ struct Exp2<double> {
     sync_warp();
   }
 
-  __device__ __forceinline__ double operator()(double x, double offset) const {
+  /// Works stage by stage over the values, so that their long dependency chains overlap.
+  template <int Tiles>
+  __device__ __forceinline__ void apply(double (&values)[Tiles][4], double offset) const {
+    constexpr int kCount = 4 * Tiles;
     constexpr Exp2Polynomial kPolynomial = kExp2Polynomial;
     constexpr unsigned kUpperWordOfMinus1023 = 0xc08ff800;
     constexpr double kRounder = 0x1.8p48;  // Adding it leaves x in sixteenths in the lower word.
-    // Negative doubles order like unsigned integers, which spares the float64 pipe.
-    const unsigned upper = at_most(static_cast<unsigned>(__double2hiint(x)), kUpperWordOfMinus1023);
-    x = __hiloint2double(static_cast<int>(upper), __double2loint(x));
-    const double rounded = x + kRounder;
-    const double rest = x - (rounded - kRounder);
-    const int steps = __double2loint(rounded);
-    const double scale = shifted(table[steps & (kMaxExp2Table - 1)], steps);
-    double polynomial = kPolynomial.coefficients[kPolynomial.degree];
+    double x[kCount];
+    double scale[kCount];
+    double polynomial[kCount];
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      x[i] = values[i / 4][i % 4];
+      // Negative doubles order like unsigned integers, which spares the float64 pipe.
+      const auto upper = at_most(static_cast<unsigned>(__double2hiint(x[i])), kUpperWordOfMinus1023);
+      x[i] = __hiloint2double(static_cast<int>(upper), __double2loint(x[i]));
+      scale[i] = x[i] + kRounder;
+    }
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      x[i] -= scale[i] - kRounder;
+      const int steps = __double2loint(scale[i]);
+      scale[i] = shifted(table[steps & (kMaxExp2Table - 1)], steps);
+      polynomial[i] = kPolynomial.coefficients[kPolynomial.degree];
+    }
 #pragma unroll
     for (int power = kPolynomial.degree - 1; power >= 0; --power) {
-      polynomial = fma(polynomial, rest, kPolynomial.coefficients[power]);
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        polynomial[i] = fma(polynomial[i], x[i], kPolynomial.coefficients[power]);
+      }
     }
-    return fma(scale * rest, polynomial, scale - offset);
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      values[i / 4][i % 4] = fma(polynomial[i] * x[i], scale[i], scale[i] - offset);
+    }
   }
 
  private:

@@ -13,6 +13,7 @@
 
 #ifndef FWD64
 #define FWD64 3
+#define GRP 2
 #define FWD32 3
 #define BWD64 2
 #define BWD32 3
@@ -105,13 +106,13 @@ template <class T>
 __device__ __forceinline__ void load_rates(const PairTables<T>& in, int step, int row,
                                            Factor<T> (&out)[2]) {
   const Pack<T, 2> rates = load_pack<2>(in.rate + row + in.rate_offset(4 * step + lane_index() % 4));
-  out[0] = Factor<T>(-std::numbers::log2e_v<T> * rates[0]);
-  out[1] = Factor<T>(-std::numbers::log2e_v<T> * rates[1]);
+  out[0] = Factor<T>::of(-std::numbers::log2e_v<T> * rates[0]);
+  out[1] = Factor<T>::of(-std::numbers::log2e_v<T> * rates[1]);
 }
 
 template <class T>
 __device__ __forceinline__ Factor<T> squared(T difference) {
-  return Factor<T>(difference * difference);
+  return Factor<T>::of(difference * difference);
 }
 
 template <class T>
@@ -122,34 +123,45 @@ __device__ __forceinline__ Factor<T> squared_difference(const PairTables<T>& in,
                  dimension[(k0 + lane_index() / 4) * in.padded_dims]);
 }
 
-template <class T, int Steps>
-__device__ __forceinline__ void add_exponents(const Factor<T> (&rates)[Steps][2],
-                                              const Factor<T> (&squares)[Steps], T (&out)[4]) {
+/// out[r Count + i] += the rows of rates[r] against the pairs of squares[i].
+template <class T, int RowTiles, int Count, int Steps>
+__device__ __forceinline__ void add_exponents(const Factor<T> (&rates)[RowTiles][Steps][2],
+                                              const Factor<T> (&squares)[Count][Steps],
+                                              T (&out)[RowTiles * Count][4]) {
 #pragma unroll
-  for (int s = 0; s + 1 < Steps; s += 2) {
-    multiply_add(out, rates[s][0], rates[s][1], rates[s + 1][0], rates[s + 1][1], squares[s],
-                 squares[s + 1]);
-  }
-  if constexpr (Steps % 2 == 1) {
-    multiply_add(out, rates[Steps - 1][0], rates[Steps - 1][1], squares[Steps - 1]);
+  for (int pass = 0; pass < Factor<T>::kPasses; ++pass) {
+#pragma unroll
+    for (int s = 0; s < Steps; s += 2) {
+#pragma unroll
+      for (int i = 0; i < RowTiles * Count; ++i) {
+        const auto& a = rates[i / Count];
+        const auto& b = squares[i % Count];
+        const int next = at_most(s + 1, Steps - 1);
+        if (next > s) {
+          multiply_add(pass, out[i], a[s][0], a[s][1], a[next][0], a[next][1], b[s], b[next]);
+        } else {
+          multiply_add(pass, out[i], a[s][0], a[s][1], b[s]);
+        }
+      }
+    }
   }
 }
 
-/// For any Q: out[r][i] gets the rows from row + 2 r against the pairs (m + i, k0 ..).
-template <class T, int RowTiles, int Count>
+/// The same for any Q, with the rows from row + 2 r and the pairs (m + i, k0 ..).
+template <int RowTiles, int Count, class T>
 __device__ __forceinline__ void add_exponents_from_memory(const PairTables<T>& in, int row, int m,
-                                                          int k0, T (&out)[RowTiles][Count][4]) {
-#pragma unroll 2
-  for (int step = 0; 4 * step < in.dims; ++step) {
-    Factor<T> rates[RowTiles][2];
+                                                          int k0, T (&out)[RowTiles * Count][4]) {
+  for (int step = 0; 4 * step < in.dims; step += 2) {
+    Factor<T> rates[RowTiles][2][2];
+    Factor<T> squares[Count][2];
 #pragma unroll
-    for (int r = 0; r < RowTiles; ++r) load_rates(in, step, row + 2 * r, rates[r]);
+    for (int s = 0; s < 2; ++s) {
 #pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      const Factor<T> square = squared_difference(in, step, m + i, k0);
+      for (int r = 0; r < RowTiles; ++r) load_rates(in, step + s, row + 2 * r, rates[r][s]);
 #pragma unroll
-      for (int r = 0; r < RowTiles; ++r) multiply_add(out[r][i], rates[r][0], rates[r][1], square);
+      for (int i = 0; i < Count; ++i) squares[i][s] = squared_difference(in, step + s, m + i, k0);
     }
+    add_exponents(rates, squares, out);
   }
 }
 

@@ -1,5 +1,5 @@
-// Pair sums. A warp owns an 8 x 8 block of pairs, whose squared differences and totals stay in
-// registers while it streams its share of the rows past them, 16 at a time: multiply on tensor
+// Pair sums. A warp owns an 8 x 8 block of pairs, whose squared differences and totals stay on
+// chip while it streams its share of the rows past them, 16 at a time: multiply on tensor
 // cores, exponentiate, weight and add. Nothing of size rows x pairs is stored. Each share of the
 // rows leaves one M x M slice, and the slices are added in a fixed order.
 #include "cuda/exp2.cuh"
@@ -11,7 +11,15 @@ namespace {
 
 constexpr int kRowsPerPass = 16;
 template <class T>
+constexpr int kGroup = sizeof(T) == 8 ? GRP : 4;  // Values of m that are worked on together.
+template <class T>
 constexpr int kResidentBlocks = sizeof(T) == 8 ? FWD64 : FWD32;
+
+template <class T, int Steps>
+struct SumsStorage {
+  Factor<T> squares[kPairBlock][Steps][kWarpSize];  // Each lane reads back only what it wrote.
+  Exp2<T> exp2;
+};
 
 template <class T, int Steps>
 __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
@@ -20,8 +28,8 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
   // Neighbouring warps share their rows, and most often their m, through the first cache.
   const int slice = warp_in_grid() / pair_blocks;
   if (slice >= slices.rows) return;
-  auto& exp2 = warp_storage<Exp2<T>>();
-  exp2.prepare();
+  constexpr int kHeld = Steps > 0 ? Steps : 1;
+  auto& storage = warp_storage<SumsStorage<T, kHeld>>();
   int m0 = 0;
   int k0 = warp_in_grid() % pair_blocks * kPairBlock;
   while (k0 > m0) {
@@ -30,12 +38,12 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
   }
   const int own_k = k0 + 2 * (lane_index() % 4);
 
-  constexpr int kHeld = Steps > 0 ? Steps : 1;
-  [[maybe_unused]] Factor<T> squares[kPairBlock][kHeld];
 #pragma unroll
   for (int i = 0; i < kPairBlock * Steps; ++i) {
-    squares[i / kHeld][i % kHeld] = squared_difference(in, i % kHeld, m0 + i / kHeld, k0);
+    storage.squares[i / kHeld][i % kHeld][lane_index()] =
+        squared_difference(in, i % kHeld, m0 + i / kHeld, k0);
   }
+  storage.exp2.prepare();
 
   T totals[2][kPairBlock] = {};
   const int end = at_most(in.rows, (slice + 1) * rows_per_slice);
@@ -50,18 +58,33 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
 #pragma unroll
     for (int e = 0; e < 4; ++e) weighted[e] = weight[e / 2] * others[e % 2][e / 2];
 
-    [[maybe_unused]] Factor<T> rates[kHeld][2];
+    [[maybe_unused]] Factor<T> rates[1][kHeld][2];
 #pragma unroll
-    for (int s = 0; s < Steps; ++s) load_rates(in, s, row, rates[s]);
-    T exponents[1][kPairBlock][4] = {};
-    if constexpr (Steps == 0) add_exponents_from_memory(in, row, m0, k0, exponents);
+    for (int s = 0; s < Steps; ++s) load_rates(in, s, row, rates[0][s]);
 #pragma unroll
-    for (int i = 0; i < kPairBlock; ++i) {
-      const Pack<T, 2> own = features_of(m0 + i);
-      if constexpr (Steps > 0) add_exponents(rates, squares[i], exponents[0][i]);
+    for (int i0 = 0; i0 < kPairBlock; i0 += kGroup<T>) {
+      // Keeps the compiler from holding every group's operands in registers, which leaves it none
+      // to overlap the exponentials with.
+      sync_warp();
+      Pack<T, 2> own[kGroup<T>];
+      T decay[kGroup<T>][4] = {};
 #pragma unroll
-      for (int e = 0; e < 4; ++e) {
-        totals[e % 2][i] += own[e / 2] * weighted[e] * exp2(exponents[0][i][e], in.offset);
+      for (int i = 0; i < kGroup<T>; ++i) own[i] = features_of(m0 + i0 + i);
+      if constexpr (Steps == 0) {
+        add_exponents_from_memory<1, kGroup<T>>(in, row, m0 + i0, k0, decay);
+      } else {
+        Factor<T> squares[kGroup<T>][Steps];
+#pragma unroll
+        for (int i = 0; i < kGroup<T> * Steps; ++i) {
+          squares[i / Steps][i % Steps] = storage.squares[i0 + i / Steps][i % Steps][lane_index()];
+        }
+        add_exponents(rates, squares, decay);
+      }
+      storage.exp2.apply(decay, in.offset);
+#pragma unroll
+      for (int i = 0; i < 4 * kGroup<T>; ++i) {
+        const int e = i % 4;
+        totals[e % 2][i0 + i / 4] += own[i / 4][e / 2] * weighted[e] * decay[i / 4][e];
       }
     }
   }

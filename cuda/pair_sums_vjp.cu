@@ -28,6 +28,7 @@ struct WalkStorage {
   // Two buffers, so that a step needs one barrier. The padding in slot() keeps both the writes and
   // the transposed reads free of bank conflicts.
   Pack<T, kChunk> terms[2][4 / kChunk][88];
+  T d_own[2][4][kWarpSize + (sizeof(T) == 8 ? 4 : 8)];  // Each lane's share, by row within its four.
   Exp2<T> exp2;
 
   static __device__ __forceinline__ int slot(int pair, int row_group) {
@@ -56,7 +57,7 @@ struct WalkPlan {
   Index share_stride;
   MatrixView<T> d_features;
   MatrixView<T> d_rate;
-  MatrixView<T> d_inducing_slices;  // One M x padded Q per warp, halved.
+  MatrixView<T> d_inducing_slices;  // Two of M x padded Q per warp, halved.
 };
 
 template <class T, int Steps>
@@ -73,7 +74,7 @@ class Walk {
         share_(item / plan.row_tiles),
         own_row_(item % plan.row_tiles * kRows + 4 * g_),
         d_features_(plan.d_features.data + share_ * plan.share_stride + own_row_ + t_),
-        d_inducing_(plan.d_inducing_slices.row(warp_in_grid()) + own_dimension() + 8 * t_) {
+        d_inducing_(plan.d_inducing_slices.row(2 * warp_in_grid() + t_ / 2) + own_dimension() + 8 * (t_ % 2)) {
 #pragma unroll
     for (int i = 0; i < 2 * Steps; ++i) {
       load_rates(in_, i / 2, own_row_ + 2 * (i % 2), rates_[i % 2][i / 2]);
@@ -87,7 +88,7 @@ class Walk {
         const Pack<T, 4> rate = load_pack<4>(in_.rate + row + in_.rate_offset(own_dimension() + 8 * j));
 #pragma unroll
         for (int r = 0; r < 4; ++r) {
-          weighted_rates_[j][4 * half + r] = Factor<T>(j < kDimTiles ? weight[r] * rate[r] : T{0});
+          weighted_rates_[j][4 * half + r] = Factor<T>::of(j < kDimTiles ? weight[r] * rate[r] : T{0});
         }
       }
     }
@@ -107,7 +108,7 @@ class Walk {
 #pragma unroll
       for (int r = 0; r < 4; ++r) add_to_feature(k, r - t_, column.d_features[c][r]);
 #pragma unroll
-      for (int j = 0; j < kDimTiles; ++j) add_to_inducing(k, j - t_, column.d_inducing[j][c]);
+      for (int j = 0; j < kDimTiles; ++j) add_to_inducing(k, j - t_ % 2, column.d_inducing[j][c]);
     }
   }
 
@@ -148,104 +149,118 @@ class Walk {
     }
   };
 
-  /// What a step reads from memory that the first cache is unlikely to hold.
+  /// What a step reads from memory.
   struct Line {
     Pack<T, 4> features;
     Pack<T, 2> cotangents;
+    T for_exponents[kHeld];
 
     __device__ __forceinline__ Line(const Walk& walk, int m, int k0)
         : features(load_pack<4>(walk.in_.features + (m * walk.in_.feature_stride + walk.own_row_))),
           cotangents(load_pack<2>(walk.plan_.cotangents +
-                                  (m * walk.plan_.cotangent_stride + k0 + 2 * walk.t_))) {}
+                                  (m * walk.plan_.cotangent_stride + k0 + 2 * walk.t_))) {
+#pragma unroll
+      for (int s = 0; s < Steps; ++s) for_exponents[s] = walk.position(m, walk.t_)[4 * s];
+    }
   };
 
   __device__ __forceinline__ void step(Line& line, int m, int next_m, Column& column) {
-    T terms[2][1][4] = {};
+    T terms[2][4] = {};
     if constexpr (Steps == 0) {
-      add_exponents_from_memory(in_, own_row_, m, column.k0, terms);
+      add_exponents_from_memory<2, 1>(in_, own_row_, m, column.k0, terms);
     } else {
-      Factor<T> squares[Steps];
+      Factor<T> squares[1][Steps];
 #pragma unroll
       for (int s = 0; s < Steps; ++s) {
-        squares[s] = squared(position(m, t_)[4 * s] - column.for_exponents[s]);
+        squares[0][s] = squared(line.for_exponents[s] - column.for_exponents[s]);
       }
-      add_exponents(rates_[0], squares, terms[0][0]);
-      add_exponents(rates_[1], squares, terms[1][0]);
+      add_exponents(rates_, squares, terms);
     }
+    storage_.exp2.apply(terms, in_.offset);
 
+    T own_position[kDimTiles];
+#pragma unroll
+    for (int j = 0; j < kDimTiles; ++j) own_position[j] = position(m, own_dimension())[8 * j];
     T d_own[4] = {};
-    auto& exchange = storage_.terms[m & 1];
 #pragma unroll
     for (int c = 0; c < 2; ++c) {
-      const T cotangent = line.cotangents[c];
       Pack<T, kChunk> chunks[4 / kChunk];
 #pragma unroll
       for (int r = 0; r < 4; ++r) {
-        T& term = terms[r / 2][0][2 * (r % 2) + c];
-        const T scaled = cotangent * storage_.exp2(term, in_.offset);
-        const T whole = sizeof(T) == 8 ? scaled + cotangent * in_.offset : scaled;
-        d_own[r] += scaled * column.features[c][r];
-        column.d_features[c][r] += scaled * line.features[r];
-        term = whole * (line.features[r] * column.features[c][r]);
+        T& term = terms[r / 2][2 * (r % 2) + c];
+        const T weight = line.cotangents[c] * line.features[r] * column.features[c][r];
+        d_own[r] += weight * term;
+        column.d_features[c][r] += weight * term;
+        term = weight * (sizeof(T) == 8 ? term + in_.offset : term);
         chunks[r / kChunk].values[r % kChunk] = term;
       }
 #pragma unroll
-      for (int i = 0; i < 4 / kChunk; ++i) exchange[i][storage_.slot(2 * t_ + c, g_)] = chunks[i];
+      for (int i = 0; i < 4 / kChunk; ++i) {
+        storage_.terms[m & 1][i][storage_.slot(2 * t_ + c, g_)] = chunks[i];
+      }
     }
+#pragma unroll
+    for (int r = 0; r < 4; ++r) storage_.d_own[m & 1][r][8 * t_ + g_] = d_own[r];
     line = Line(*this, next_m, column.k0);  // In flight during the products.
     sync_warp();
 
     T differences[kDimTiles][2];
 #pragma unroll
-    for (int j = 0; j < kDimTiles; ++j) {
-      const T own = position(m, own_dimension())[8 * j];
-      differences[j][0] = own - column.for_gradients[j][0];
-      differences[j][1] = own - column.for_gradients[j][1];
+    for (int i = 0; i < 2 * kDimTiles; ++i) {
+      differences[i / 2][i % 2] = own_position[i / 2] - column.for_gradients[i / 2][i % 2];
     }
-    add_rate_gradient(terms, differences);
-    add_to_feature(m, 0, sum_and_scatter<4>(d_own));
     add_inducing_gradient(m, differences, column);
+    add_rate_gradient(terms, differences);
+    const T* shares = storage_.d_own[m & 1][t_] + g_;
+    add_to_feature(m, 0, (shares[0] + shares[8]) + (shares[16] + shares[24]));
   }
 
   /// A result fragment serves as an A fragment if its columns 2 t and 2 t + 1 stand for t and t + 4.
-  __device__ __forceinline__ void add_rate_gradient(const T (&terms)[2][1][4],
+  __device__ __forceinline__ void add_rate_gradient(const T (&terms)[2][4],
                                                     const T (&differences)[kDimTiles][2]) {
+    // Float tensor cores truncate their sums, which would build up over a long walk.
+    constexpr bool kInPlace = sizeof(T) == 8;
+    T fresh[2][kDimTiles][4] = {};
 #pragma unroll
-    for (int i = 0; i < 2 * kDimTiles; ++i) {
-      const T(&u)[4] = terms[i % 2][0];
-      T(&total)[4] = d_rate_[i % 2][i / 2];
-      // Float tensor cores truncate their sums, which would build up over a long walk.
-      T fresh[4] = {};
-      multiply_add(sizeof(T) == 8 ? total : fresh, Factor<T>(u[0]), Factor<T>(u[2]),
-                   Factor<T>(u[1]), Factor<T>(u[3]), squared(differences[i / 2][0]),
-                   squared(differences[i / 2][1]));
-      if constexpr (sizeof(T) == 4) {
+    for (int i = 0; i < Factor<T>::kPasses * 2 * kDimTiles; ++i) {
+      const int tile = i % 2;
+      const int j = i / 2 % kDimTiles;
+      const auto term = [&](int e) { return Factor<T>::quickly_of(terms[tile][e]); };
+      multiply_add(i / (2 * kDimTiles), (kInPlace ? d_rate_ : fresh)[tile][j], term(0), term(2),
+                   term(1), term(3), squared(differences[j][0]), squared(differences[j][1]));
+    }
+    if constexpr (!kInPlace) {
 #pragma unroll
-        for (int e = 0; e < 4; ++e) total[e] += fresh[e];
+      for (int i = 0; i < 8 * kDimTiles; ++i) {
+        d_rate_[i / 4 % 2][i / 8][i % 4] += fresh[i / 4 % 2][i / 8][i % 4];
       }
     }
   }
 
   __device__ __forceinline__ void add_inducing_gradient(int m, const T (&differences)[kDimTiles][2],
                                                         Column& column) {
-    T dots[4] = {};
+    T dots[Factor<T>::kPasses][4] = {};
 #pragma unroll
     for (int r = 0; r < 8; r += 2) {
       const Pack<T, kChunk> chunk =
           storage_.terms[m & 1][r % 4 / kChunk][storage_.slot(g_, t_ + 4 * (r / 4))];
-      multiply_add(dots, weighted_rates_[0][r], weighted_rates_[1][r], weighted_rates_[0][r + 1],
-                   weighted_rates_[1][r + 1], Factor<T>(chunk[r % kChunk]),
-                   Factor<T>(chunk[r % kChunk + 1]));
-    }
-    T d_own[kDimTiles];
 #pragma unroll
-    for (int j = 0; j < kDimTiles; ++j) {
-      column.d_inducing[j][0] += dots[2 * j] * differences[j][0];
-      column.d_inducing[j][1] += dots[2 * j + 1] * differences[j][1];
-      d_own[j] = -dots[2 * j] * differences[j][0] - dots[2 * j + 1] * differences[j][1];
+      for (int pass = 0; pass < Factor<T>::kPasses; ++pass) {
+        multiply_add(pass, dots[pass], weighted_rates_[0][r], weighted_rates_[1][r],
+                     weighted_rates_[0][r + 1], weighted_rates_[1][r + 1],
+                     Factor<T>::quickly_of(chunk[r % kChunk]),
+                     Factor<T>::quickly_of(chunk[r % kChunk + 1]));
+      }
     }
-    const T total = sum_and_scatter<4>(d_own);
-    if (t_ < kDimTiles) add_to_inducing(m, 0, total);
+    T d_own[2] = {};
+#pragma unroll
+    for (int e = 0; e < 2 * kDimTiles; ++e) {
+#pragma unroll
+      for (int pass = 1; pass < Factor<T>::kPasses; ++pass) dots[0][e] += dots[pass][e];
+      column.d_inducing[e / 2][e % 2] += dots[0][e] * differences[e / 2][e % 2];
+      d_own[e / 2] -= dots[0][e] * differences[e / 2][e % 2];
+    }
+    add_to_inducing(m, 0, sum_and_scatter<2>(d_own));
   }
 
   /// To row 4 g + t + shift.
@@ -253,7 +268,7 @@ class Walk {
     const int stride = static_cast<int>(plan_.d_features.stride);
     if (first_dimension() == 0) add_without_waiting(d_features_ + (m * stride + shift), value);
   }
-  /// To dimension g + 8 (t + shift).
+  /// To dimension g + 8 (t % 2 + shift), in the slice t / 2.
   __device__ __forceinline__ void add_to_inducing(int m, int shift, T value) const {
     add_without_waiting(d_inducing_ + (m * padded_dims() + 8 * shift), value);
   }
@@ -315,21 +330,23 @@ void run_kernel(const Queue& queue, const PairSumsVjp<T>& call) {
   const Index shares = std::max<Index>(1, std::min(warps / row_tiles, steps / kLeastSteps));
   const Index padded_dims = round_up(dims, kDimBlock);
   const Index blocks = resident_blocks(queue, kResidentBlocks<T>, row_tiles * shares,
-                                       count * padded_dims * Index{sizeof(T)});
+                                       2 * count * padded_dims * Index{sizeof(T)});
 
   const PackedPairs<T> packed(queue, call.in);
   const Scratch<T> cotangents(queue.memory, count, columns * kPairBlock);
   run_formula(queue, count, cotangents.cols, PairCotangents<T>{call.cotangent, cotangents});
-  const Scratch<T> d_inducing_slices(queue.memory, blocks * kWarpsPerBlock, count * padded_dims);
+  const Scratch<T> d_inducing_slices(queue.memory, 2 * blocks * kWarpsPerBlock, count * padded_dims);
   const Index pitch = row_tiles * kRows;
   const Scratch<T> slices(queue.memory, shares > 1 ? shares : 0, (count + dims) * pitch);
   WalkPlan<T> plan{static_cast<int>(row_tiles), static_cast<int>(shares), static_cast<int>(steps),
-                   static_cast<int>(cotangents.stride), cotangents.data, slices.stride, call.d_features, call.d_rate, d_inducing_slices};
+                   static_cast<int>(cotangents.stride), cotangents.data, slices.stride, call.d_log_features, call.d_rate, d_inducing_slices};
   queue.zero(d_inducing_slices);
   if (shares > 1) {
     queue.zero(slices);
     plan.d_features = {slices.data, count, pitch};
     plan.d_rate = {plan.d_features.row(count), dims, pitch};
+  } else {
+    queue.zero(call.d_log_features);
   }
   with_steps(dims, [&](auto held) {
     launch(queue, pair_sums_vjp_kernel<T, held>, blocks, padded_dims / kDimBlock, kBlockThreads,
@@ -337,7 +354,7 @@ void run_kernel(const Queue& queue, const PairSumsVjp<T>& call) {
   });
   add_slices(queue, d_inducing_slices, padded_dims, 1, call.d_inducing, 2);
   if (shares > 1) {
-    add_slices(queue, slices, pitch, 1, call.d_features);
+    add_slices(queue, slices, pitch, 1, call.d_log_features, 1, Part::all, Write::replace);
     add_slices(queue, MatrixView<T>(plan.d_rate.data, shares, dims * pitch, slices.stride), pitch,
                1, call.d_rate, 1, Part::all, Write::replace);
   }

@@ -21,8 +21,9 @@ struct Queue {
   cudaStream_t stream;
   Index multiprocessors;
 
+  /// For workspace arrays: the gaps between rows are cleared too.
   template <class T>
-  void zero(const Scratch<T>& array) const {
+  void zero(MatrixView<T> array) const {
     check(cudaMemsetAsync(array.data, 0, array.rows * array.stride * sizeof(T), stream),
           "clearing workspace");
   }

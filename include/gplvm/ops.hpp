@@ -59,11 +59,12 @@ GPLVM_API void rbf_kernel(Context& context, MatrixView<const double> x,
 GPLVM_API void rbf_kernel(Context& context, MatrixView<const float> x,
                           const Rbf<const float>& kernel, MatrixView<float> out);
 
+/// `out` is what rbf_kernel gave.
 GPLVM_API void rbf_kernel_vjp(Context& context, MatrixView<const double> x,
-                              const Rbf<const double>& kernel, MatrixView<const double> d_out,
+                              const Rbf<const double>& kernel, MatrixView<const double> out, MatrixView<const double> d_out,
                               MatrixView<double> d_x, const Rbf<double>& d_kernel);
 GPLVM_API void rbf_kernel_vjp(Context& context, MatrixView<const float> x,
-                              const Rbf<const float>& kernel, MatrixView<const float> d_out,
+                              const Rbf<const float>& kernel, MatrixView<const float> out, MatrixView<const float> d_out,
                               MatrixView<float> d_x, const Rbf<float>& d_kernel);
 
 GPLVM_API void rbf_psi(Context& context, const Latents<const double>& latents,

@@ -37,12 +37,21 @@ struct Features {
   MatrixView<T> out;
 };
 
-/// Recomputes the features. Replaces the moments and adds to d_inducing.
+/// The gradient of each feature's logarithm is feature * cotangent + log_cotangent. Either part may
+/// be left out, and the second is always feature-major.
+template <class T>
+struct FeatureCotangents {
+  Layout layout;
+  MatrixView<const T> features;
+  MatrixView<const T> cotangent;
+  MatrixView<const T> log_cotangent;
+};
+
+/// Replaces the moments and adds to d_inducing.
 template <class T>
 struct FeaturesVjp {
   FeatureInputs<T> in;
-  Layout layout;
-  MatrixView<const T> cotangent;
+  FeatureCotangents<T> from;
   FeatureMoments<T> moments;
   View d_inducing;
 };
@@ -66,12 +75,12 @@ struct PairSums {
 };
 
 /// The gradient of 1/2 sum_mk cotangent_mk sums_mk over the whole square, for a symmetric
-/// cotangent. Adds to d_features and d_inducing, and replaces d_rate.
+/// cotangent. Replaces d_log_features and d_rate, and adds to d_inducing.
 template <class T>
 struct PairSumsVjp {
   PairInputs<T> in;
   MatrixView<const T> cotangent;
-  MatrixView<T> d_features;
+  MatrixView<T> d_log_features;
   MatrixView<T> d_rate;
   View d_inducing;
 };

@@ -70,7 +70,7 @@ class Prober {
     rbf_kernel(context_, latents_.mean, kernel_, output(kN, kM));
     record("rbf_kernel");
     const MatrixView<T> d_x = output(kN, kQ);
-    rbf_kernel_vjp(context_, latents_.mean, kernel_, positive(kN, kM), d_x, d_kernel());
+    rbf_kernel_vjp(context_, latents_.mean, kernel_, input(Matrix(kN, kM, 0.5)), positive(kN, kM), d_x, d_kernel());
     record("rbf_kernel_vjp");
     rbf_psi(context_, latents_, kernel_, {flat(output(1, kN)), output(kN, kM), output(kM, kM)});
     record("rbf_psi");

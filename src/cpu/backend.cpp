@@ -64,7 +64,7 @@ class CpuBackend final : public Backend {
   void synchronize() override {}
 
   Index chunk_rows(Index width) const override {
-    constexpr Index kValuesPerThread = 32768;  // Three such arrays fit a core's second cache.
+    constexpr Index kValuesPerThread = 65536;  // About half of a core's second cache.
     return team_.threads * kRowPadding *
            std::clamp<Index>(kValuesPerThread / (width * kRowPadding), 2, 8);
   }

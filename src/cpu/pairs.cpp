@@ -17,6 +17,7 @@ namespace gplvm::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr Index kRun = 16;
+constexpr int kPairsAtOnce = 4;  // Runs are padded to a multiple of this.
 
 /// Hands out consecutive pieces of a part's workspace.
 template <class T>
@@ -32,7 +33,7 @@ class PairTile {
 
   static Index size(const PairInputs<T>& in) {
     const Index dims = in.inducing.cols;
-    return (in.inducing.rows + dims) * kRows + dims * (round_up(in.inducing.rows, kRun) + 2 * kRun);
+    return (in.inducing.rows + dims + kRun) * kRows + dims * (round_up(in.inducing.rows, kRun) + 2 * kRun);
   }
 
   PairTile(const PairInputs<T>& inputs, T*& cursor)
@@ -41,6 +42,7 @@ class PairTile {
         dims(in.inducing.cols),
         features(take(cursor, count * kRows)),
         rate(take(cursor, dims * kRows)),
+        terms(take(cursor, kRun * kRows)),
         differences(take(cursor, dims * kRun)),
         squares(take(cursor, dims * kRun)),
         inducing_(take(cursor, dims * round_up(count, kRun)), dims, round_up(count, kRun)) {
@@ -58,31 +60,16 @@ class PairTile {
     }
   }
 
-  /// Calls visit(m, k0, length) for runs that cover k <= m, with their differences in place.
+  /// Calls visit(m, k0, length) for runs that cover k <= m, with their exponents in `terms`.
   template <class Visit>
   HWY_INLINE void for_each_run(const Visit& visit) {
     for (Index k0 = 0; k0 < count; k0 += kRun) {
       for (Index m = k0; m < count; ++m) {
-        for (Index q = 0; q < dims; ++q) {
-          const Vec<T> own = splat(inducing_(q, m));
-          GPLVM_UNROLL
-          for (int v = 0; v < kRun / kLanes<T>; ++v) {
-            const Vec<T> difference = hn::Sub(own, load(&inducing_(q, k0), v));
-            store(difference, differences + q * kRun, v);
-            store(hn::Mul(difference, difference), squares + q * kRun, v);
-          }
-        }
-        visit(m, k0, std::min(kRun, m - k0 + 1));
+        const Index length = std::min(kRun, m - k0 + 1);
+        find_exponents(m, k0, length);
+        visit(m, k0, length);
       }
     }
-  }
-
-  /// exp(-t) - offset for one pair of the run.
-  HWY_INLINE void decay(Index k, Vec<T> (&out)[1][kTileVectors]) const {
-    GPLVM_UNROLL
-    for (int v = 0; v < kTileVectors; ++v) out[0][v] = splat<T>(0);
-    multiply_block<T>(dims, squares + k, 0, kRun, rate, kRows, out);
-    exp2_tile<T>(out[0], in.offset);
   }
 
   const PairInputs<T> in;
@@ -90,10 +77,34 @@ class PairTile {
   const Index dims;
   T* const features;     // M x rows
   T* const rate;         // Q x rows, as exponents of two
+  T* const terms;        // run x rows
   T* const differences;  // Q x run
   T* const squares;      // Q x run
 
  private:
+  HWY_NOINLINE void find_exponents(Index m, Index k0, Index length) const {
+    const PairTile tile = *this;  // A local copy cannot alias what is stored.
+    for (Index q = 0; q < tile.dims; ++q) {
+      const Vec<T> own = splat(tile.inducing_(q, m));
+      GPLVM_UNROLL
+      for (int v = 0; v < kRun / kLanes<T>; ++v) {
+        const Vec<T> difference = hn::Sub(own, load(&tile.inducing_(q, k0), v));
+        store(difference, tile.differences + q * kRun, v);
+        store(hn::Mul(difference, difference), tile.squares + q * kRun, v);
+      }
+    }
+    constexpr int kHeight = kPairsAtOnce;
+    constexpr int kWidth = kBlockWidth;
+    for (Index k = 0; k < length; k += kHeight) {
+      for (Index n = 0; n < kRows; n += kWidth * kLanes<T>) {
+        Vec<T> sums[kHeight][kWidth];
+        clear_block<T>(sums);
+        multiply_block<T>(tile.dims, tile.squares + k, 1, kRun, tile.rate + n, kRows, sums);
+        store_block<T>(sums, tile.terms + k * kRows + n, kRows);
+      }
+    }
+  }
+
   MatrixView<T> inducing_;  // Q x M
 };
 
@@ -103,52 +114,60 @@ Index parts_for(const Team& team, const PairInputs<T>& in) {
   return team.parts_for(tiles, tiles * in.inducing.rows * in.inducing.rows * 40);
 }
 
+/// Adds a run's sums over one tile of rows to sums[0 .. kRun).
 template <class T>
-void add_tile_sums(PairTile<T>& tile, const T* weight, View sums) {
+HWY_NOINLINE void add_run_sums(const T* exponents, const T* own, const T* others, const T* weight,
+                               T offset, Index length, T* sums) {
   constexpr Index kRows = kTileRows<T>;
-  tile.for_each_run([&](Index m, Index k0, Index length) HWY_ATTR {
-    HWY_ALIGN T weighted[kRows];
+  Vec<T> weighted[kTileVectors];
+  GPLVM_UNROLL
+  for (int v = 0; v < kTileVectors; ++v) weighted[v] = hn::Mul(load(own, v), load(weight, v));
+  Vec<T> totals[kRun];
+  for (Index k = 0; k < length; ++k, exponents += kRows, others += kRows) {
+    Vec<T> decay[kTileVectors];
+    GPLVM_UNROLL
+    for (int v = 0; v < kTileVectors; ++v) decay[v] = load(exponents, v);
+    exp2_tile<T>(decay, offset);
+    Vec<T> halves[2] = {splat<T>(0), splat<T>(0)};
     GPLVM_UNROLL
     for (int v = 0; v < kTileVectors; ++v) {
-      store(hn::Mul(load(tile.features + m * kRows, v), load(weight, v)), weighted, v);
+      halves[v % 2] = hn::MulAdd(hn::Mul(weighted[v], load(others, v)), decay[v], halves[v % 2]);
     }
-    for (Index k = 0; k < length; ++k) {
-      Vec<T> decay[1][kTileVectors];
-      tile.decay(k, decay);
-      const T* other = tile.features + (k0 + k) * kRows;
-      Vec<T> halves[2] = {splat<T>(0), splat<T>(0)};
-      GPLVM_UNROLL
-      for (int v = 0; v < kTileVectors; ++v) {
-        halves[v % 2] =
-            hn::MulAdd(hn::Mul(load(weighted, v), load(other, v)), decay[0][v], halves[v % 2]);
-      }
-      sums(m, k0 + k) += sum_lanes<T>(hn::Add(halves[0], halves[1]));
-    }
-  });
+    totals[k] = hn::Add(halves[0], halves[1]);
+  }
+  for (Index k = length; k < kRun; ++k) totals[k] = splat<T>(0);
+  GPLVM_UNROLL
+  for (int v = 0; v < kRun / kLanes<T>; ++v) {
+    store(hn::Add(load(sums, v), sum_each<T, kLanes<T>>(totals + v * kLanes<T>)), sums, v);
+  }
 }
 
 template <class T>
 void run(const Team& team, const PairSums<T>& call) {
+  constexpr Index kRows = kTileRows<T>;
   const Index count = call.in.inducing.rows;
   const Index parts = parts_for(team, call.in);
   const Scratch<T> storage(team.memory, parts, PairTile<T>::size(call.in));
-  const Scratch partial_sums(team.memory, parts - 1, count * count);
+  const Scratch<T> partial_sums(team.memory, parts * count, round_up(count, kRun));
   team.run(parts, [&](Index part) HWY_ATTR {
-    const View sums = part == 0 ? call.sums : View(partial_sums.row(part - 1), count, count);
-    if (part > 0) std::fill_n(sums.data, sums.size(), 0.0);
+    const MatrixView<T> sums = partial_sums.row_range(part * count, count);
+    std::fill_n(sums.data, sums.size(), T{0});
     T* cursor = storage.row(part);
     PairTile<T> tile(call.in, cursor);
-    const Span rows = share(call.in.rows, part, parts, kTileRows<T>);
-    for (Index first = rows.begin; first < rows.end; first += kTileRows<T>) {
+    const Span rows = share(call.in.rows, part, parts, kRows);
+    for (Index first = rows.begin; first < rows.end; first += kRows) {
       tile.load_rows(first);
-      add_tile_sums(tile, call.in.weight + first, sums);
+      tile.for_each_run([&](Index m, Index k0, Index length) HWY_ATTR {
+        add_run_sums(tile.terms, tile.features + m * kRows, tile.features + k0 * kRows,
+                     call.in.weight + first, call.in.offset, length, &sums(m, k0));
+      });
     }
   });
   const Index adders = team.parts_for(count, partial_sums.size() / 4);
   team.run(adders, [&](Index adder) HWY_ATTR {
     for (Index m = adder; m < count; m += adders) {
-      for (Index part = 0; part < partial_sums.rows; ++part) {
-        for (Index k = 0; k <= m; ++k) call.sums(m, k) += partial_sums(part, m * count + k);
+      for (Index row = m; row < partial_sums.rows; row += count) {
+        for (Index k = 0; k <= m; ++k) call.sums(m, k) += partial_sums(row, k);
       }
     }
   });
@@ -160,7 +179,7 @@ class PairGradients {
 
  public:
   static Index size(const PairInputs<T>& in) {
-    return PairTile<T>::size(in) + (in.inducing.rows + 2 * in.inducing.cols + kRun) * kRows;
+    return PairTile<T>::size(in) + (in.inducing.rows + 2 * in.inducing.cols) * kRows;
   }
 
   PairGradients(const PairSumsVjp<T>& call, T* cursor, T* d_inducing)
@@ -169,13 +188,11 @@ class PairGradients {
         d_features_(take(cursor, tile_.count * kRows)),
         d_rate_(take(cursor, tile_.dims * kRows)),
         weighted_rate_(take(cursor, tile_.dims * kRows)),
-        terms_(take(cursor, kRun * kRows)),
         d_inducing_(d_inducing) {}
 
   void add_tile(Index first) {
     tile_.load_rows(first);
-    copy_tile(call_.d_features.data + first, call_.d_features.stride, d_features_, kRows,
-              tile_.count);
+    std::fill_n(d_features_, tile_.count * kRows, T{0});
     for (Index q = 0; q < tile_.dims; ++q) {
       for (Index n = 0; n < kRows; ++n) {
         weighted_rate_[q * kRows + n] = call_.in.rate(q, first + n) * call_.in.weight[first + n];
@@ -187,7 +204,7 @@ class PairGradients {
       add_rate_gradient(length);
       add_inducing_gradient(m, k0, length);
     });
-    copy_tile(d_features_, kRows, call_.d_features.data + first, call_.d_features.stride,
+    copy_tile(d_features_, kRows, call_.d_log_features.data + first, call_.d_log_features.stride,
               tile_.count);
     for (Index q = 0; q < tile_.dims; ++q) {
       for (Index n = 0; n < kRows; ++n) call_.d_rate(q, first + n) = -d_rate_[q * kRows + n];
@@ -196,47 +213,48 @@ class PairGradients {
 
  private:
   /// terms = cotangent h_m h_k exp(-t), which is minus the gradient of t; and the features' share.
-  HWY_INLINE void find_terms(Index m, Index k0, Index length) {
-    const T* own = tile_.features + m * kRows;
-    T* d_own = d_features_ + m * kRows;
+  HWY_NOINLINE void find_terms(Index m, Index k0, Index length) {
+    constexpr int kWidth = 4;
     const T* cotangents = &call_.cotangent(m, k0);
-    const T* other = tile_.features + k0 * kRows;
-    T* d_other = d_features_ + k0 * kRows;
-    T* terms = terms_;
     const T offset = tile_.in.offset;
-    for (Index k = 0; k < length; ++k, other += kRows, d_other += kRows, terms += kRows) {
-      Vec<T> decay[1][kTileVectors];
-      tile_.decay(k, decay);
-      const Vec<T> cotangent = splat<T>(k0 + k == m ? cotangents[k] / 2 : cotangents[k]);
+    for (Index n = 0; n < kRows; n += kWidth * kLanes<T>) {
+      const T* own = tile_.features + m * kRows + n;
+      const T* other = tile_.features + k0 * kRows + n;
+      T* d_other = d_features_ + k0 * kRows + n;
+      T* terms = tile_.terms + n;
+      Vec<T> d_own[kWidth];
       GPLVM_UNROLL
-      for (int v = 0; v < kTileVectors; ++v) {
-        const Vec<T> own_feature = load(own, v);
-        const Vec<T> other_feature = load(other, v);
-        const Vec<T> scaled = hn::Mul(cotangent, decay[0][v]);
-        const Vec<T> whole =
-            std::is_same_v<T, float> ? scaled : hn::Add(scaled, hn::Mul(cotangent, splat(offset)));
-        store(hn::MulAdd(scaled, other_feature, load(d_own, v)), d_own, v);
-        store(hn::MulAdd(scaled, own_feature, load(d_other, v)), d_other, v);
-        store(hn::Mul(whole, hn::Mul(own_feature, other_feature)), terms, v);
+      for (int v = 0; v < kWidth; ++v) d_own[v] = splat<T>(0);
+      for (Index k = 0; k < length; ++k, other += kRows, d_other += kRows, terms += kRows) {
+        Vec<T> decay[kWidth];
+        GPLVM_UNROLL
+        for (int v = 0; v < kWidth; ++v) decay[v] = load(terms, v);
+        Exp2<T>::template apply<kWidth>(decay, offset);
+        const Vec<T> cotangent = splat<T>(k0 + k == m ? cotangents[k] / 2 : cotangents[k]);
+        GPLVM_UNROLL
+        for (int v = 0; v < kWidth; ++v) {
+          const Vec<T> weight = hn::Mul(hn::Mul(cotangent, load(other, v)), load(own, v));
+          const Vec<T> term = unfused(hn::Mul(weight, decay[v]));
+          d_own[v] = hn::Add(d_own[v], term);
+          store(hn::Add(load(d_other, v), term), d_other, v);
+          store(std::is_same_v<T, float> ? term : hn::MulAdd(weight, splat(offset), term), terms, v);
+        }
       }
+      T* out = d_features_ + m * kRows + n;
+      GPLVM_UNROLL
+      for (int v = 0; v < kWidth; ++v) store(hn::Add(load(out, v), d_own[v]), out, v);
     }
+    std::fill(tile_.terms + length * kRows, tile_.terms + round_up(length, kPairsAtOnce) * kRows, T{0});
   }
 
   template <int Height>
   HWY_INLINE void add_rate_block(Index q, Index length) {
-    for (int v0 = 0; v0 < kTileVectors; v0 += kBlockWidth) {
-      T* out = d_rate_ + q * kRows + v0 * kLanes<T>;
+    for (Index n = 0; n < kRows; n += kBlockWidth * kLanes<T>) {
+      T* out = d_rate_ + q * kRows + n;
       Vec<T> sums[Height][kBlockWidth];
-      GPLVM_UNROLL
-      for (int i = 0; i < Height * kBlockWidth; ++i) {
-        sums[i / kBlockWidth][i % kBlockWidth] = load(out + i / kBlockWidth * kRows, i % kBlockWidth);
-      }
-      multiply_block<T>(length, tile_.squares + q * kRun, kRun, 1, terms_ + v0 * kLanes<T>, kRows,
-                        sums);
-      GPLVM_UNROLL
-      for (int i = 0; i < Height * kBlockWidth; ++i) {
-        store(sums[i / kBlockWidth][i % kBlockWidth], out + i / kBlockWidth * kRows, i % kBlockWidth);
-      }
+      load_block<T>(out, kRows, sums);
+      multiply_block<T>(length, tile_.squares + q * kRun, kRun, 1, tile_.terms + n, kRows, sums);
+      store_block<T>(sums, out, kRows);
     }
   }
 
@@ -248,36 +266,40 @@ class PairGradients {
     }
   }
 
-  /// Holds `Height` dimensions of the rates in registers and streams the terms past them.
+  /// Dot products, over the rows, of a few pairs' terms with `Height` dimensions of the rates.
   template <int Height>
   HWY_INLINE void add_inducing_block(Index q, Index m, Index k0, Index length) {
-    Vec<T> rates[Height][kTileVectors];
     Vec<T> own[Height];
     GPLVM_UNROLL
-    for (int i = 0; i < Height; ++i) {
-      own[i] = splat<T>(0);
-      GPLVM_UNROLL
-      for (int v = 0; v < kTileVectors; ++v) rates[i][v] = load(weighted_rate_ + (q + i) * kRows, v);
-    }
+    for (int i = 0; i < Height; ++i) own[i] = splat<T>(0);
     const Index step = tile_.dims * kLanes<T>;
-    const T* terms = terms_;
+    const T* terms = tile_.terms;
+    const T* rates = weighted_rate_ + q * kRows;
     const T* differences = tile_.differences + q * kRun;
     T* other = d_inducing_ + k0 * step + q * kLanes<T>;
-    for (Index k = 0; k < length; ++k, terms += kRows, other += step) {
-      Vec<T> dots[Height];
-      GPLVM_UNROLL
+    for (Index k = 0; k < length; k += kPairsAtOnce, terms += kPairsAtOnce * kRows) {
+      Vec<T> dots[kPairsAtOnce][Height];
+      clear_block<T>(dots);
+      _Pragma("GCC unroll 1")
       for (int v = 0; v < kTileVectors; ++v) {
-        const Vec<T> term = load(terms, v);
+        Vec<T> line[kPairsAtOnce];
+        GPLVM_UNROLL
+        for (int j = 0; j < kPairsAtOnce; ++j) line[j] = load(terms + j * kRows, v);
         GPLVM_UNROLL
         for (int i = 0; i < Height; ++i) {
-          dots[i] = v == 0 ? hn::Mul(term, rates[i][v]) : hn::MulAdd(term, rates[i][v], dots[i]);
+          const Vec<T> rate = load(rates + i * kRows, v);
+          GPLVM_UNROLL
+          for (int j = 0; j < kPairsAtOnce; ++j) dots[j][i] = hn::MulAdd(line[j], rate, dots[j][i]);
         }
       }
       GPLVM_UNROLL
-      for (int i = 0; i < Height; ++i) {
-        const Vec<T> difference = splat(differences[i * kRun + k]);
-        own[i] = hn::MulAdd(dots[i], difference, own[i]);
-        store(hn::MulAdd(dots[i], difference, load(other, i)), other, i);
+      for (int j = 0; j < kPairsAtOnce; ++j, other += step) {
+        GPLVM_UNROLL
+        for (int i = 0; i < Height; ++i) {
+          const Vec<T> pull = unfused(hn::Mul(dots[j][i], splat(differences[i * kRun + k + j])));
+          own[i] = hn::Add(own[i], pull);
+          store(hn::Add(load(other, i), pull), other, i);
+        }
       }
     }
     T* d_own = d_inducing_ + m * step + q * kLanes<T>;
@@ -286,7 +308,7 @@ class PairGradients {
   }
 
   HWY_NOINLINE void add_inducing_gradient(Index m, Index k0, Index length) {
-    constexpr int kHeight = kHas32Registers ? 3 : 1;
+    constexpr int kHeight = kHas32Registers ? 5 : 2;
     for (Index q = 0; q < tile_.dims; q += kHeight) {
       with_constant<kHeight>(tile_.dims - q, [&](auto height) HWY_ATTR {
         add_inducing_block<height>(q, m, k0, length);
@@ -299,7 +321,6 @@ class PairGradients {
   T* const d_features_;     // M x rows
   T* const d_rate_;         // Q x rows, negated
   T* const weighted_rate_;  // Q x rows
-  T* const terms_;          // run x rows
   T* const d_inducing_;     // M x Q vectors, halved
 };
 

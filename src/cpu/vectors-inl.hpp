@@ -29,7 +29,8 @@ using Vec = hn::Vec<Tag<T>>;
 template <class T>
 constexpr Index kLanes = hn::MaxLanes(Tag<T>());
 
-constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || kLanes<double> == 8;
+constexpr bool kIsAvx512 = HWY_TARGET == HWY_AVX3;
+constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || kIsAvx512;
 
 /// The fused kernels put rows in the lanes and work on tiles of this many vectors, which gives two
 /// multiply-add pipes of latency four enough independent work.
@@ -57,6 +58,29 @@ HWY_INLINE T sum_lanes(Vec<T> value) {
   return hn::GetLane(hn::SumOfLanes(Tag<T>(), value));
 }
 
+/// Keeps a product from being fused into each of the additions that use it. One multiplication and
+/// two additions beat two multiply-adds where additions have pipes of their own.
+template <class V>
+HWY_INLINE V unfused(V product) {
+#if HWY_TARGET == HWY_AVX3
+  asm("" : "+v"(product.raw));
+#endif
+  return product;
+}
+
+/// With Count = kLanes, lane i of the result is the sum of vectors[i]'s lanes.
+template <class T, int Count>
+HWY_INLINE Vec<T> sum_each(const Vec<T>* vectors) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (Count > 1) {
+    const Vec<T> low = sum_each<T, Count / 2>(vectors);
+    const Vec<T> high = sum_each<T, Count / 2>(vectors + Count / 2);
+    return hn::Add(hn::ConcatEven(Tag<T>(), high, low), hn::ConcatOdd(Tag<T>(), high, low));
+  }
+#endif
+  return vectors[0];
+}
+
 /// Copies `height` lines of one tile's width.
 template <class T>
 HWY_INLINE void copy_tile(const T* from, Index from_stride, T* to, Index to_stride, Index height) {
@@ -74,7 +98,7 @@ class Exp2 {
   using Bits = hwy::MakeSigned<T>;
   using BitsTag = hn::RebindToSigned<Tag<T>>;
   // Only AVX-512 looks up a useful table in one instruction.
-  static constexpr int kTableSize = kLanes<double> == 8 ? kLanes<T> : 1;
+  static constexpr int kTableSize = kIsAvx512 ? kLanes<T> : 1;
   static constexpr int kShift =
       std::numeric_limits<T>::digits - 1 - std::countr_zero(static_cast<unsigned>(kTableSize));
   static constexpr Exp2Polynomial kPolynomial = make_exp2_polynomial<T>(kTableSize);
@@ -110,10 +134,13 @@ class Exp2 {
       x[v] = hn::Sub(x[v], hn::Sub(shifted, rounder));
       const auto steps = hn::BitCast(BitsTag(), shifted);
       auto entry = hn::LoadU(BitsTag(), kTable.bits);
-      if constexpr (kTableSize > 1) {
-        const auto index = hn::And(steps, hn::Set(BitsTag(), kTableSize - 1));
-        entry = hn::TableLookupLanes(entry, hn::IndicesFromVec(BitsTag(), index));
+#if HWY_TARGET == HWY_AVX3
+      {
+        // The instruction reads only an index's lowest bits, so they need no mask.
+        using Indices = decltype(hn::IndicesFromVec(BitsTag(), steps));
+        entry = hn::TableLookupLanes(entry, Indices{steps.raw});
       }
+#endif
       scale[v] = hn::BitCast(Tag<T>(), hn::Add(entry, hn::ShiftLeft<kShift>(steps)));
       polynomial[v] = splat<T>(kPolynomial.coefficients[kPolynomial.degree]);
     }
@@ -137,6 +164,26 @@ HWY_INLINE void exp2_tile(Vec<T> (&x)[kTileVectors], T offset) {
   GPLVM_UNROLL
   for (int v = 0; v < kTileVectors; v += kGroupVectors) {
     Exp2<T>::template apply<kGroupVectors>(x + v, offset);
+  }
+}
+
+template <class T, int Height, int Width>
+HWY_INLINE void clear_block(Vec<T> (&block)[Height][Width]) {
+  GPLVM_UNROLL
+  for (int i = 0; i < Height * Width; ++i) block[i / Width][i % Width] = splat<T>(0);
+}
+template <class T, int Height, int Width>
+HWY_INLINE void load_block(const T* from, Index stride, Vec<T> (&block)[Height][Width]) {
+  GPLVM_UNROLL
+  for (int i = 0; i < Height * Width; ++i) {
+    block[i / Width][i % Width] = load(from + i / Width * stride, i % Width);
+  }
+}
+template <class T, int Height, int Width>
+HWY_INLINE void store_block(const Vec<T> (&block)[Height][Width], T* to, Index stride) {
+  GPLVM_UNROLL
+  for (int i = 0; i < Height * Width; ++i) {
+    store(block[i / Width][i % Width], to + i / Width * stride, i % Width);
   }
 }
 
@@ -170,50 +217,58 @@ HWY_INLINE void with_constant(Index size, const Visit& visit) {
   visit(std::integral_constant<int, Largest>());
 }
 
-/// to(j, i) = from(i, j)
-template <class T>
-void transpose(MatrixView<const T> from, T* to, Index to_stride) {
+/// to(j, i) = entry(i, j, read) over rows x cols, where read(address) gives a value or the vector
+/// that starts there. The side that is the likelier to miss the cache should be walked along its
+/// lines: that is the source if `along_source` is set.
+template <class T, class Entry>
+HWY_INLINE void transpose(Index rows, Index cols, bool along_source, T* to, Index to_stride,
+                          const Entry entry) {
   constexpr int kSide = kLanes<T>;
-  const auto transpose_square = [&](Index i, Index j) HWY_ATTR {
-    Vec<T> lines[kSide];
-    GPLVM_UNROLL
-    for (int line = 0; line < kSide; ++line) lines[line] = load(&from(i + line, j));
-#if HWY_TARGET != HWY_SCALAR
-    // Separating even from odd elements log2(side) times transposes a square.
-    GPLVM_UNROLL
-    for (int round = 1; round < kSide; round *= 2) {
-      Vec<T> next[kSide];
-      GPLVM_UNROLL
-      for (int line = 0; line < kSide / 2; ++line) {
-        next[line] = hn::ConcatEven(Tag<T>(), lines[2 * line + 1], lines[2 * line]);
-        next[line + kSide / 2] = hn::ConcatOdd(Tag<T>(), lines[2 * line + 1], lines[2 * line]);
+  if (rows < kSide || cols < kSide) {
+    for (Index i = 0; i < rows; ++i) {
+      for (Index j = 0; j < cols; ++j) {
+        to[j * to_stride + i] = entry(i, j, [](const T* value) { return *value; });
       }
-      GPLVM_UNROLL
-      for (int line = 0; line < kSide; ++line) lines[line] = next[line];
-    }
-#endif
-    GPLVM_UNROLL
-    for (int line = 0; line < kSide; ++line) store(lines[line], to + (j + line) * to_stride + i);
-  };
-
-  if (from.rows < kSide || from.cols < kSide) {
-    for (Index i = 0; i < from.rows; ++i) {
-      for (Index j = 0; j < from.cols; ++j) to[j * to_stride + i] = from(i, j);
     }
     return;
   }
-  // Ragged edges overlap the square before. The side with the longer stride is the likelier to miss
-  // the cache, so it is walked along its lines.
-  const bool along_source = from.stride > to_stride;
-  const Index outer_size = along_source ? from.rows : from.cols;
-  const Index inner_size = along_source ? from.cols : from.rows;
+  const Index outer_size = along_source ? rows : cols;
+  const Index inner_size = along_source ? cols : rows;
   for (Index outer = 0; outer < outer_size; outer += kSide) {
     for (Index inner = 0; inner < inner_size; inner += kSide) {
-      const Index a = std::min(outer, outer_size - kSide);
-      const Index b = std::min(inner, inner_size - kSide);
-      transpose_square(along_source ? a : b, along_source ? b : a);
+      // A ragged edge overlaps the square before it.
+      const Index i = std::min(along_source ? outer : inner, rows - kSide);
+      const Index j = std::min(along_source ? inner : outer, cols - kSide);
+      Vec<T> lines[kSide];
+      GPLVM_UNROLL
+      for (int line = 0; line < kSide; ++line) {
+        lines[line] = entry(i + line, j, [](const T* values) HWY_ATTR { return load(values); });
+      }
+#if HWY_TARGET != HWY_SCALAR
+      // Separating even from odd elements log2(side) times transposes a square.
+      GPLVM_UNROLL
+      for (int round = 0; round < std::countr_zero(unsigned{kSide}); ++round) {
+        Vec<T> next[kSide];
+        GPLVM_UNROLL
+        for (int line = 0; line < kSide / 2; ++line) {
+          next[line] = hn::ConcatEven(Tag<T>(), lines[2 * line + 1], lines[2 * line]);
+          next[line + kSide / 2] = hn::ConcatOdd(Tag<T>(), lines[2 * line + 1], lines[2 * line]);
+        }
+        GPLVM_UNROLL
+        for (int line = 0; line < kSide; ++line) lines[line] = next[line];
+      }
+#endif
+      GPLVM_UNROLL
+      for (int line = 0; line < kSide; ++line) store(lines[line], to + (j + line) * to_stride + i);
     }
   }
+}
+
+/// to(j, i) = from(i, j)
+template <class T>
+void transpose(MatrixView<const T> from, T* to, Index to_stride, bool along_source = true) {
+  transpose<T>(from.rows, from.cols, along_source, to, to_stride,
+               [from](Index i, Index j, auto read) HWY_ATTR { return read(&from(i, j)); });
 }
 
 /// Each part's running gradient of the inducing inputs, with the lanes not yet added together.
@@ -222,10 +277,10 @@ class InducingPartials {
  public:
   InducingPartials(Memory& memory, Index parts, View total)
       : total_(total),
-        vectors_(memory, parts, total.size() * kLanes<T>),
+        vectors_(memory, parts, (total.rows + kSpareRows) * total.cols * kLanes<T>),
         sums_(memory, parts, total.size(), round_up(total.size(), kLanes<double>)) {}
 
-  /// M x Q vectors of zeros.
+  /// M x Q vectors of zeros, and a few spare rows.
   T* start(Index part) const {
     std::fill_n(vectors_.row(part), vectors_.cols, T{0});
     return vectors_.row(part);
@@ -243,6 +298,7 @@ class InducingPartials {
   }
 
  private:
+  static constexpr Index kSpareRows = 4;
   View total_;
   Scratch<T> vectors_;
   Scratch<double> sums_;

@@ -20,6 +20,7 @@ Bound::Bound(Backend& backend, const Observations& observations, const Parameter
       jitter_(jitter),
       workers_(std::move(workers)),
       hyperparameters_(backend, 1, layout.dims + 1 + layout.columns),
+      prior_(backend, layout.inducing_count, layout.inducing_count),
       whitener_(backend, layout.inducing_count, layout.inducing_count),
       statistics_(backend, layout.inducing_count, layout.columns),
       posterior_(backend, layout.inducing_count, layout.columns, beta(), layout.noise_count == 1),
@@ -45,7 +46,8 @@ void Bound::set_parameters(const double* flat) {
   const Index size = layout_.inducing_count;
   const Scratch factor(backend_, size, size);
   RbfChunk<double>(backend_, Moment::psi1, {kernel().inducing}, kernel())
-      .features(factor, Layout::row_major);
+      .features(prior_, Layout::row_major);
+  backend_.copy(prior_, factor);
   backend_.apply(1, size, AddToDiagonal{factor, jitter_, kernel().signal_variance});
   backend_.cholesky(factor);
   backend_.invert_lower(factor, whitener_);
@@ -135,7 +137,7 @@ void Bound::add_prior_gradient(StatisticsVjp& vjp, RbfGradientSum& d_kernel) {
 
   ChunkGradients<double> out{{d_kernel.inducing}, nullptr, d_kernel, true};
   RbfChunk<double>(backend_, Moment::psi1, {kernel().inducing}, kernel())
-      .backward(d_prior, Layout::row_major, {}, out);
+      .backward({Layout::row_major, prior_, d_prior}, out);
   backend_.apply(1, size,
                  AddTotal<double>{{}, d_prior.data, size + 1, jitter_, d_kernel.signal_variance});
 }

@@ -76,6 +76,7 @@ class Bound {
   RowSet loaded_;  // What the chunk buffers hold.
 
   Buffer<> hyperparameters_;  // Lengthscales, signal variance, betas.
+  Buffer<> prior_;            // k(Z, Z), without the jitter.
   Buffer<> whitener_;
   RowStatistics statistics_;
   InducingPosterior posterior_;

@@ -3,7 +3,8 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
+#include <algorithm>
+#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
@@ -54,17 +55,22 @@ enum class Range { finite, non_negative, positive };
 /// For host memory.
 template <class T>
 void require_range(std::string_view name, MatrixView<T> view, Range range) {
-  for (Index i = 0; i < view.rows; ++i) {
-    for (Index j = 0; j < view.cols; ++j) {
-      const auto value = view(i, j);
-      if (std::isfinite(value) &&
-          (range == Range::finite || value > 0 || (range == Range::non_negative && value == 0))) {
-        continue;
-      }
-      constexpr const char* kWanted[] = {"", " and not negative", " and positive"};
-      throw InvalidArgument(fmt::format("{} must be finite{}, but holds {} at ({}, {})", name,
-                                        kWanted[static_cast<int>(range)], value, i, j));
-    }
+  using Limits = std::numeric_limits<std::remove_const_t<T>>;
+  const auto lowest = range == Range::finite ? Limits::lowest()
+                      : range == Range::positive ? Limits::min() : T{0};
+  const auto outside = [lowest](T value) { return !((value >= lowest) & (value <= Limits::max())); };
+  const Index length = view.stride == view.cols ? view.size() : view.cols;
+  for (Index i = 0; length > 0 && i < view.size() / length; ++i) {
+    const T* values = view.row(i);
+    std::remove_const_t<T> found = 0;  // Of type T and with no early exit, so that this vectorises.
+#pragma omp simd reduction(max : found)
+    for (Index j = 0; j < length; ++j) found = std::max<T>(found, outside(values[j]) ? 1 : 0);
+    if (found == 0) continue;
+    const Index j = std::find_if(values, values + length, outside) - values;
+    constexpr const char* kWanted[] = {"", " and not negative", " and positive"};
+    throw InvalidArgument(fmt::format("{} must be finite{}, but holds {} at ({}, {})", name,
+                                      kWanted[static_cast<int>(range)], values[j],
+                                      i + j / view.cols, j % view.cols));
   }
 }
 

@@ -115,12 +115,11 @@ class RbfChunk {
   }
 
   /// Takes the cotangents of the features and, for Psi2, of the rates, both without the weights.
-  void backward(MatrixView<const T> d_features, Layout layout, MatrixView<const T> d_rate,
-                ChunkGradients<T>& out) {
+  void backward(const FeatureCotangents<T>& from, ChunkGradients<T>& out, MatrixView<const T> d_rate = {}) {
     const RowArray<T> storage(backend_, 2 * dims_ + 1, count_);
     const FeatureMoments<T> moments{storage.row(2 * dims_), storage.row_range(0, dims_),
                                     storage.row_range(dims_, dims_)};
-    backend_.run(FeaturesVjp<T>{feature_inputs(), layout, d_features, moments, out.kernel.inducing});
+    backend_.run(FeaturesVjp<T>{feature_inputs(), from, moments, out.kernel.inducing});
     backend_.apply(dims_, count_,
                    RbfChainRule<T>{{}, rows_, moments, d_rate, out.started, out.latents.mean,
                                    out.latents.variance, out.kernel.lengthscale});
@@ -130,14 +129,15 @@ class RbfChunk {
     out.started = true;
   }
 
-  /// The same through the pair sums. `d_features` holds what the features get from elsewhere.
+  /// The same through the pair sums. `d_features`, if given, is what they get from elsewhere.
   void backward_through_pairs(MatrixView<const T> features, T offset,
-                              MatrixView<const T> pair_cotangent, MatrixView<T> d_features,
+                              MatrixView<const T> pair_cotangent, MatrixView<const T> d_features,
                               ChunkGradients<T>& out) {
+    const RowArray<T> d_log_features(backend_, inducing_.rows, count_);
     const RowArray<T> d_rate(backend_, dims_, count_);
-    backend_.run(PairSumsVjp<T>{pair_inputs(features, offset), pair_cotangent, d_features, d_rate,
-                                out.kernel.inducing});
-    backward(d_features, Layout::feature_major, d_rate, out);
+    backend_.run(PairSumsVjp<T>{pair_inputs(features, offset), pair_cotangent, d_log_features,
+                                d_rate, out.kernel.inducing});
+    backward({Layout::feature_major, features, d_features, d_log_features}, out, d_rate);
   }
 
  private:

@@ -36,7 +36,7 @@ void psi(Backend& backend, const RbfShape& shape, const Latents<const T>& latent
 template <class T>
 void psi_vjp(Backend& backend, const RbfShape& shape, const Latents<const T>& latents,
              const Rbf<const T>& kernel, const Psi<const T>& d_out, const Latents<T>& d_latents,
-             const Rbf<T>& d_kernel) {
+             const Rbf<T>& d_kernel, MatrixView<const T> known_psi1 = {}) {
   RbfGradientSum d_kernel_sum(backend, shape.inducing, shape.dims);
   if (d_out.psi0.data()) {
     backend.apply(1, shape.rows,
@@ -45,21 +45,24 @@ void psi_vjp(Backend& backend, const RbfShape& shape, const Latents<const T>& la
   const Scratch<T> pair_cotangent(backend, d_out.psi2.rows, d_out.psi2.cols);
   if (d_out.psi2.given()) backend.copy(d_out.psi2, pair_cotangent, Part::sum_with_transpose);
 
-  const Index width = std::max(d_out.psi2.rows, 3 * shape.dims);
+  const Index width = std::max(known_psi1.given() ? 0 : shape.inducing, 3 * shape.dims);
   for_each_chunk(shape.rows, backend.chunk_rows(width), [&](Index first, Index count) {
     const Latents<const T> rows = row_range(latents, first, count);
     ChunkGradients<T> out{row_range(d_latents, first, count), nullptr, d_kernel_sum};
     if (d_out.psi1.given()) {
-      RbfChunk<T>(backend, Moment::psi1, rows, kernel)
-          .backward(d_out.psi1.row_range(first, count), Layout::row_major, {}, out);
+      RbfChunk<T> chunk(backend, Moment::psi1, rows, kernel);
+      const Scratch<T> psi1(backend, known_psi1.given() ? 0 : count, shape.inducing);
+      if (!known_psi1.given()) chunk.features(psi1, Layout::row_major);
+      chunk.backward({Layout::row_major,
+                      known_psi1.given() ? known_psi1.row_range(first, count) : MatrixView<const T>(psi1),
+                      d_out.psi1.row_range(first, count)},
+                     out);
     }
     if (d_out.psi2.given()) {
       RbfChunk<T> chunk(backend, Moment::psi2, rows, kernel);
       const RowArray<T> features(backend, shape.inducing, count);
-      const RowArray<T> d_features(backend, shape.inducing, count);
       chunk.features(features);
-      backend.fill(d_features.padded(), 0);
-      chunk.backward_through_pairs(features, 0, pair_cotangent, d_features, out);
+      chunk.backward_through_pairs(features, 0, pair_cotangent, {}, out);
     }
     if (!out.started) {
       backend.fill(out.latents.mean, 0);
@@ -86,11 +89,12 @@ void checked_kernel(Backend& backend, MatrixView<const T> x, const Rbf<const T>&
 
 template <class T>
 void checked_kernel_vjp(Backend& backend, MatrixView<const T> x, const Rbf<const T>& kernel,
-                        MatrixView<const T> d_out, MatrixView<T> d_x, const Rbf<T>& d_kernel) {
+MatrixView<const T> out, MatrixView<const T> d_out, MatrixView<T> d_x, const Rbf<T>& d_kernel) {
   const RbfShape shape = check_rbf<T>(backend, "x", {x}, kernel);
+  require_shape("out", out, shape.rows, shape.inducing);
   require_shape("d_out", d_out, shape.rows, shape.inducing);
   check_rbf_gradients<T>(shape, "d_x", false, {d_x}, d_kernel);
-  psi_vjp<T>(backend, shape, {x}, kernel, {.psi1 = d_out}, {d_x}, d_kernel);
+  psi_vjp<T>(backend, shape, {x}, kernel, {.psi1 = d_out}, {d_x}, d_kernel, out);
 }
 
 template <class T>
@@ -119,8 +123,8 @@ void checked_psi_vjp(Backend& backend, const Latents<const T>& latents, const Rb
     checked_kernel(context.backend(), x, kernel, out);                                          \
   }                                                                                             \
   void rbf_kernel_vjp(Context& context, MatrixView<const T> x, const Rbf<const T>& kernel,      \
-                      MatrixView<const T> d_out, MatrixView<T> d_x, const Rbf<T>& d_kernel) {   \
-    checked_kernel_vjp(context.backend(), x, kernel, d_out, d_x, d_kernel);                     \
+MatrixView<const T> out, MatrixView<const T> d_out, MatrixView<T> d_x, const Rbf<T>& d_kernel) {   \
+    checked_kernel_vjp(context.backend(), x, kernel, out, d_out, d_x, d_kernel);                     \
   }                                                                                             \
   void rbf_psi(Context& context, const Latents<const T>& latents, const Rbf<const T>& kernel,   \
                const Psi<T>& out) {                                                             \

@@ -87,9 +87,9 @@ void StatisticsVjp::add(const StatisticsChunk& chunk, ChunkGradients<double> out
   {
     RbfChunk<double> rows(backend_, Moment::psi1, chunk.latents, kernel_, chunk.weights);
     backend_.multiply({d_projection_, transposed(chunk.y), d_features});
-    rows.backward(d_features, Layout::feature_major, {}, out);
+    rows.features(features);
+    rows.backward({Layout::feature_major, features, d_features}, out);
     if (d_y.given()) {
-      rows.features(features);
       apply_weights(backend_, features, chunk.weights, features);
       backend_.multiply({transposed(features), d_projection_, d_y});
     }
@@ -97,15 +97,14 @@ void StatisticsVjp::add(const StatisticsChunk& chunk, ChunkGradients<double> out
   RbfChunk<double> rows(backend_, Moment::psi2, chunk.latents, kernel_, chunk.weights);
   rows.features(features);
   {
-    // Padding included, because the pair kernel adds to whole tiles.
     const RowArray whitened(backend_, whitener_.rows, count);
-    whiten(backend_, whitener_, features.padded(), whitened.padded());
-    backend_.multiply({d_features_map_, whitened.padded(), d_features.padded()});
+    whiten(backend_, whitener_, features, whitened);
+    backend_.multiply({d_features_map_, whitened, d_features});
   }
   if (chunk.latents.variance.given()) {
     rows.backward_through_pairs(features, kExpm1, pair_cotangent_, d_features, out);
   } else {
-    rows.backward(d_features, Layout::feature_major, {}, out);
+    rows.backward({Layout::feature_major, features, d_features}, out);
   }
 }
 
