@@ -37,8 +37,8 @@ struct Features {
   MatrixView<T> out;
 };
 
-/// The gradient of each feature's logarithm is feature * cotangent + log_cotangent. Either part may
-/// be left out, and the second is always feature-major.
+/// The gradient of each feature's logarithm is feature * cotangent + log_cotangent. In the
+/// feature-major layout either part may be left out; the row-major one has only the first.
 template <class T>
 struct FeatureCotangents {
   Layout layout;

@@ -1,5 +1,6 @@
-// Gaussian features and their gradient, one tile of rows at a time with the rows in the lanes.
-// Row-major callers' matrices pass through a transposed panel that stays in cache.
+// Gaussian features and their gradient, with the vector lanes along whichever index is contiguous
+// in the matrix: the rows of a feature-major one, or the inducing inputs of a row-major one. Either
+// way the matrix is streamed once, in order.
 #include <numbers>
 
 #include "cpu/kernels.hpp"
@@ -14,220 +15,310 @@ HWY_BEFORE_NAMESPACE();
 namespace gplvm::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr Index kPanelHeight = 128;  // Inducing inputs transposed at once.
-constexpr Index kBlock = 32;         // Inducing inputs whose products stay in the first cache.
+constexpr int kWidth = kGroupVectors / 2;  // Of a register block, along the rows.
+constexpr Index kBlock = 32;  // Inducing inputs whose products with a tile stay in the first cache.
 
-/// Fetches the next panel of a caller's matrix into the second cache a little at a time, so that
-/// waiting for main memory overlaps with the arithmetic.
+/// One dimension of a row and an inducing input, with either in the lanes.
 template <class T>
-class Prefetcher {
- public:
-  /// The panel after the one at (first, m0), over `steps` calls of advance.
-  Prefetcher(MatrixView<const T> matrix, Layout layout, Index first, Index m0, Index steps) {
-    if (layout != Layout::row_major) return;
-    m0 += kPanelHeight;
-    if (m0 >= matrix.cols) {
-      m0 = 0;
-      first += kTileRows<T>;
-    }
-    if (first >= matrix.rows) return;
-    panel_ = {&matrix(first, m0), std::min(kTileRows<T>, matrix.rows - first),
-              std::min(kPanelHeight, matrix.cols - m0), matrix.stride};
-    lines_per_step_ = divide_up(panel_.rows * divide_up(panel_.cols, kLine), steps);
-  }
-
-  HWY_INLINE void advance() {
-    for (Index line = 0; line < lines_per_step_ && row_ < panel_.rows; ++line) {
-      __builtin_prefetch(&panel_(row_, col_), 0, 2);
-      col_ += kLine;
-      if (col_ >= panel_.cols) {
-        col_ = 0;
-        ++row_;
-      }
-    }
-  }
-
- private:
-  static constexpr Index kLine = 64 / sizeof(T);
-  MatrixView<const T> panel_;
-  Index lines_per_step_ = 0;
-  Index row_ = 0;
-  Index col_ = 0;
+struct Coordinates {
+  Vec<T> center;
+  Vec<T> precision;
+  Vec<T> position;
 };
 
-template <class T>
-HWY_INLINE void find_features(const FeatureInputs<T>& in, Index first, Index m,
-                              Vec<T> (&out)[kTileVectors]) {
-  GPLVM_UNROLL
-  for (int v = 0; v < kTileVectors; ++v) out[v] = splat<T>(0);
-  const T* center = in.center.data + first;
-  const T* precision = in.precision.data + first;
-  for (Index q = 0; q < in.inducing.cols; ++q) {
-    const Vec<T> inducing = splat(in.inducing(m, q));
+/// out[i][v] = amplitude(i, v) exp(-1/2 sum_q ...), with the terms from coordinates(q, i, v).
+template <class T, int Height, int Width, class Read, class Amplitude>
+HWY_INLINE void find_features(Index dims, const Read coordinates, const Amplitude amplitude,
+                              Vec<T> (&out)[Height][Width]) {
+  clear_block<T>(out);
+  for (Index q = 0; q < dims; ++q) {
     GPLVM_UNROLL
-    for (int v = 0; v < kTileVectors; ++v) {
-      const Vec<T> difference = hn::Sub(inducing, load(center, v));
-      out[v] = hn::MulAdd(hn::Mul(difference, load(precision, v)), difference, out[v]);
+    for (int i = 0; i < Height * Width; ++i) {
+      const Coordinates<T> at = coordinates(q, i / Width, i % Width);
+      const Vec<T> difference = hn::Sub(at.center, at.position);
+      Vec<T>& total = out[i / Width][i % Width];
+      total = hn::MulAdd(hn::Mul(difference, at.precision), difference, total);
     }
-    center += in.center.stride;
-    precision += in.precision.stride;
   }
   GPLVM_UNROLL
-  for (int v = 0; v < kTileVectors; ++v) {
-    out[v] = hn::Mul(out[v], splat<T>(-std::numbers::log2e / 2));
+  for (int i = 0; i < Height; ++i) {
+    GPLVM_UNROLL
+    for (Vec<T>& value : out[i]) value = hn::Mul(value, splat<T>(-std::numbers::log2e / 2));
+    Exp2<T>::template apply<Width>(out[i], 0);
+    GPLVM_UNROLL
+    for (int v = 0; v < Width; ++v) out[i][v] = hn::Mul(out[i][v], amplitude(i, v));
   }
-  exp2_tile<T>(out, 0);
-  GPLVM_UNROLL
-  for (int v = 0; v < kTileVectors; ++v) out[v] = hn::Mul(out[v], load(in.amplitude + first, v));
 }
 
+/// Adds one product g to a row's moments and to the pull on an inducing input. The precision in
+/// `at` includes the row's weight.
 template <class T>
-Index parts_for(const Team& team, const FeatureInputs<T>& in) {
-  const Index tiles = divide_up(in.rows, kTileRows<T>);
-  return team.parts_for(tiles, tiles * in.inducing.rows * (in.inducing.cols + 8) * 10);
+HWY_INLINE void add_moments(Vec<T> product, const Coordinates<T>& at, Vec<T>& first, Vec<T>& second,
+                            Vec<T>& pull) {
+  const Vec<T> difference = hn::Sub(at.center, at.position);
+  const Vec<T> moment = unfused(hn::Mul(product, difference));
+  first = hn::Add(first, moment);
+  second = hn::MulAdd(moment, difference, second);
+  pull = hn::MulAdd(moment, at.precision, pull);
 }
 
+/// How the rows are cut between threads.
 template <class T>
-void run(const Team& team, const Features<T>& call) {
-  constexpr Index kRows = kTileRows<T>;
-  const bool row_major = call.layout == Layout::row_major;
-  FeatureInputs<T> inputs = call.in;
-  if (!row_major) inputs.rows = round_up(inputs.rows, kRowPadding);
-  const Index count = inputs.inducing.rows;
-  const Index parts = parts_for(team, inputs);
-  const Scratch<T> panels(team.memory, parts, std::min(count, kPanelHeight) * kRows);
+struct Sharing {
+  Sharing(const Team& team, const FeatureInputs<T>& in)
+      : rows(in.rows),
+        parts(team.parts_for(divide_up(rows, kTileRows<T>),
+                             rows * in.inducing.rows * (in.inducing.cols + 8) / kLanes<T>)) {}
+  Span of(Index part) const { return share(rows, part, parts, kTileRows<T>); }
 
-  team.run(parts, [&](Index part) HWY_ATTR {
-    const FeatureInputs<T> in = inputs;  // A local copy cannot alias the output.
-    const Span rows = share(in.rows, part, parts, kRows);
-    for (Index first = rows.begin; first < rows.end; first += kRows) {
-      for (Index m0 = 0; m0 < count; m0 += kPanelHeight) {
-        const MatrixView<T> panel(row_major ? panels.row(part) : &call.out(m0, first),
-                                  std::min(kPanelHeight, count - m0),
-                                  std::min(kRows, in.rows - first),
-                                  row_major ? kRows : call.out.stride);
-        Prefetcher<T> prefetcher(call.out, call.layout, first, m0, panel.rows);
-        for (Index m = 0; m < panel.rows; ++m) {
-          prefetcher.advance();
-          Vec<T> features[kTileVectors];
-          find_features(in, first, m0 + m, features);
-          GPLVM_UNROLL
-          for (int v = 0; v < kTileVectors; ++v) store(features[v], panel.row(m), v);
-        }
-        if (row_major) transpose<T>(panel, &call.out(first, m0), call.out.stride, false);
+  Index rows;
+  Index parts;
+};
+
+// ---- Rows in the lanes ----
+
+template <class T>
+HWY_NOINLINE void write_tile(const FeatureInputs<T> in, Index first, MatrixView<T> out) {
+  constexpr int kHeight = 2;
+  const Index last = in.inducing.rows - 1;
+  for (Index n = first; n < first + kTileRows<T>; n += kWidth * kLanes<T>) {
+    for (Index m0 = 0; m0 <= last; m0 += kHeight) {
+      const auto m = [=](int i) { return std::min(m0 + i, last); };
+      Vec<T> features[kHeight][kWidth];
+      find_features<T>(
+          in.inducing.cols,
+          [&](Index q, int i, int v) HWY_ATTR {
+            return Coordinates<T>{load(&in.center(q, n), v), load(&in.precision(q, n), v),
+                                  splat(in.inducing(m(i), q))};
+          },
+          [&](int, int v) HWY_ATTR { return load(in.amplitude + n, v); }, features);
+      store_block<T>(features, &out(m0, n), (m(1) - m0) * out.stride);
+    }
+  }
+}
+
+/// Writes the gradients of a block of log features, with zeros past the last row, and adds them to
+/// the zeroth moments.
+template <class T>
+HWY_NOINLINE void find_tile_products(const FeaturesVjp<T>& call, Index first, Span block, T* out) {
+  const FeatureCotangents<T> from = call.from;
+  for (Index n = first; n < first + kTileRows<T>; n += kLanes<T>) {
+    const auto inside = hn::FirstN(Tag<T>(), std::clamp<Index>(call.in.rows - n, 0, kLanes<T>));
+    Vec<T> zeroth = block.begin == 0 ? splat<T>(0) : load(call.moments.zeroth + n);
+    for (Index m = block.begin; m < block.end; ++m) {
+      Vec<T> product = from.log_cotangent.given() ? load(&from.log_cotangent(m, n)) : splat<T>(0);
+      if (from.cotangent.given()) {
+        product = hn::MulAdd(load(&from.features(m, n)), load(&from.cotangent(m, n)), product);
       }
+      product = hn::IfThenElseZero(inside, product);
+      store(product, out + (m - block.begin) * kTileRows<T> + n - first);
+      zeroth = hn::Add(zeroth, product);
     }
-  });
+    store(zeroth, call.moments.zeroth + n);
+  }
 }
 
-/// Adds one dimension's first and second moments of a block of products g, and their pull on each z.
 template <class T>
-HWY_NOINLINE void add_moments(const FeaturesVjp<T>& call, Index first, Index q, Span block,
-                              const T* products, T* d_inducing) {
-  constexpr int kWidth = kGroupVectors / 2;
-  const MatrixView<const T> inducing = call.in.inducing;
-  for (Index n = 0; n < kTileRows<T>; n += kWidth * kLanes<T>) {
-    T* first_moment = &call.moments.first(q, first + n);
-    T* second_moment = &call.moments.second(q, first + n);
-    Vec<T> center[kWidth], pull[kWidth], firsts[kWidth], seconds[kWidth];
-    GPLVM_UNROLL
-    for (int v = 0; v < kWidth; ++v) {
-      center[v] = load(&call.in.center(q, first + n), v);
-      pull[v] =
-          hn::Mul(load(&call.in.precision(q, first + n), v), load(call.in.weight + first + n, v));
-      firsts[v] = block.begin == 0 ? splat<T>(0) : load(first_moment, v);
-      seconds[v] = block.begin == 0 ? splat<T>(0) : load(second_moment, v);
-    }
-    const T* product = products + n;
-    for (Index m = block.begin; m < block.end; ++m, product += kTileRows<T>) {
-      const Vec<T> position = splat(inducing(m, q));
-      Vec<T> d_position = load(d_inducing, m * inducing.cols + q);
+HWY_NOINLINE void add_tile_moments(const FeaturesVjp<T>& call, Index first, Span block,
+                                   const T* products, T* d_inducing) {
+  const FeatureInputs<T> in = call.in;
+  for (Index q = 0; q < in.inducing.cols; ++q) {
+    for (Index n = first; n < first + kTileRows<T>; n += kWidth * kLanes<T>) {
+      Vec<T> center[kWidth], precision[kWidth], moments[2][kWidth];
+      T* first_moment = &call.moments.first(q, n);
+      const Index to_second = &call.moments.second(q, n) - first_moment;
+      clear_block<T>(moments);
+      if (block.begin > 0) load_block<T>(first_moment, to_second, moments);
       GPLVM_UNROLL
       for (int v = 0; v < kWidth; ++v) {
-        const Vec<T> difference = hn::Sub(center[v], position);
-        const Vec<T> moment = unfused(hn::Mul(load(product, v), difference));
-        firsts[v] = hn::Add(firsts[v], moment);
-        seconds[v] = hn::MulAdd(moment, difference, seconds[v]);
-        d_position = hn::MulAdd(moment, pull[v], d_position);
+        center[v] = load(&in.center(q, n), v);
+        precision[v] = hn::Mul(load(&in.precision(q, n), v), load(in.weight + n, v));
       }
-      store(d_position, d_inducing, m * inducing.cols + q);
-    }
-    GPLVM_UNROLL
-    for (int v = 0; v < kWidth; ++v) {
-      store(firsts[v], first_moment, v);
-      store(seconds[v], second_moment, v);
-    }
-  }
-}
-
-/// Writes the gradients of some log features as lines of one tile, with zeros past the last row,
-/// and adds them to the zeroth moments.
-template <class T>
-void find_products(const FeaturesVjp<T>& call, Index first, Span span, T* panel) {
-  constexpr Index kRows = kTileRows<T>;
-  const Index width = std::min(kRows, call.in.rows - first);
-  const FeatureCotangents<T> from = call.from;
-  const bool row_major = from.layout == Layout::row_major;
-  if (row_major) {
-    transpose<T>(width, span.size(), true, panel, kRows,
-                 [from, first, span](Index n, Index m, auto read) HWY_ATTR {
-                   return read(&from.features(first + n, span.begin + m)) *
-                          read(&from.cotangent(first + n, span.begin + m));
-                 });
-  }
-  Vec<T> zeroth[1][kTileVectors];
-  clear_block<T>(zeroth);
-  if (span.begin > 0) load_block<T>(call.moments.zeroth + first, 0, zeroth);
-  for (Index m = span.begin; m < span.end; ++m, panel += kRows) {
-    GPLVM_UNROLL
-    for (int v = 0; v < kTileVectors; ++v) {
-      Vec<T> product = splat<T>(0);
-      if (from.cotangent.given()) {
-        product = row_major ? load(panel, v)
-                            : hn::Mul(load(&from.features(m, first), v), load(&from.cotangent(m, first), v));
-      }
-      if (from.log_cotangent.given()) product = hn::Add(product, load(&from.log_cotangent(m, first), v));
-      const Index inside = std::clamp<Index>(width - v * kLanes<T>, 0, kLanes<T>);
-      product = hn::IfThenElseZero(hn::FirstN(Tag<T>(), inside), product);
-      store(product, panel, v);
-      zeroth[0][v] = hn::Add(zeroth[0][v], product);
-    }
-  }
-  store_block<T>(zeroth, call.moments.zeroth + first, 0);
-}
-
-template <class T>
-void run(const Team& team, const FeaturesVjp<T>& call) {
-  constexpr Index kRows = kTileRows<T>;
-  const Index count = call.in.inducing.rows;
-  const Index dims = call.in.inducing.cols;
-  const Index parts = parts_for(team, call.in);
-  const Scratch<T> panels(team.memory, parts, std::min(count, kPanelHeight) * kRows);
-  const InducingPartials<T> partials(team.memory, parts, call.d_inducing);
-
-  team.run(parts, [&](Index part) HWY_ATTR {
-    T* d_inducing = partials.start(part);
-    const Span rows = share(call.in.rows, part, parts, kRows);
-    for (Index first = rows.begin; first < rows.end; first += kRows) {
-      for (Index m0 = 0; m0 < count; m0 += kPanelHeight) {
-        const Span panel{m0, std::min(count, m0 + kPanelHeight)};
-        find_products(call, first, panel, panels.row(part));
-        const Index steps = divide_up(panel.size(), kBlock) * dims;
-        Prefetcher<T> features(call.from.features, call.from.layout, first, m0, steps);
-        Prefetcher<T> cotangents(call.from.cotangent, call.from.layout, first, m0, steps);
-        for (Index m = panel.begin; m < panel.end; m += kBlock) {
-          for (Index q = 0; q < dims; ++q) {
-            features.advance();
-            cotangents.advance();
-            add_moments(call, first, q, {m, std::min(panel.end, m + kBlock)},
-                        panels.row(part) + (m - m0) * kRows, d_inducing);
-          }
+      const T* product = products + n - first;
+      for (Index m = block.begin; m < block.end; ++m, product += kTileRows<T>) {
+        const Vec<T> position = splat(in.inducing(m, q));
+        Vec<T> pull = load(d_inducing, m * in.inducing.cols + q);
+        GPLVM_UNROLL
+        for (int v = 0; v < kWidth; ++v) {
+          add_moments<T>(load(product, v), {center[v], precision[v], position}, moments[0][v],
+                         moments[1][v], pull);
         }
+        store(pull, d_inducing, m * in.inducing.cols + q);
+      }
+      store_block<T>(moments, first_moment, to_second);
+    }
+  }
+}
+
+template <class T>
+void backward_feature_major(const Team& team, const FeaturesVjp<T>& call) {
+  const Sharing<T> sharing(team, call.in);
+  const InducingPartials<T> partials(team.memory, sharing.parts, call.d_inducing);
+  team.run(sharing.parts, [&](Index part) HWY_ATTR {
+    HWY_ALIGN T products[kBlock * kTileRows<T>];
+    T* d_inducing = partials.start(part);
+    const Span rows = sharing.of(part);
+    for (Index first = rows.begin; first < rows.end; first += kTileRows<T>) {
+      for (Index m = 0; m < call.in.inducing.rows; m += kBlock) {
+        const Span block{m, std::min(call.in.inducing.rows, m + kBlock)};
+        find_tile_products(call, first, block, products);
+        add_tile_moments(call, first, block, products, d_inducing);
       }
     }
     partials.finish(part);
   });
   partials.add_to_total(1);
+}
+
+// ---- Inducing inputs in the lanes ----
+
+constexpr int kRowsAtOnce = kGroupVectors / 2;
+
+/// Z^T, padded with zeros to whole pairs of vectors.
+template <class T>
+class InducingLines : public Scratch<T> {
+ public:
+  InducingLines(Memory& memory, MatrixView<const T> inducing)
+      : Scratch<T>(memory, inducing.cols, round_up(inducing.rows, 2 * kLanes<T>),
+                   round_up(inducing.rows, 2 * kLanes<T>) + kLanes<T>) {
+    std::fill_n(this->data, this->rows * this->stride, T{0});
+    transpose(inducing, this->data, this->stride);
+  }
+};
+
+template <class T>
+HWY_NOINLINE void write_rows(const FeatureInputs<T> in, const MatrixView<const T> lines, Index n,
+                             const MatrixView<T> out) {
+  constexpr int kVectors = 2;
+  const Index ahead = std::min<Index>(kRowsAtOnce, in.rows - 1 - n) * out.stride;
+  for (Index m = 0; m < out.cols; m += kVectors * kLanes<T>) {
+    Vec<T> features[kVectors][kRowsAtOnce];
+    find_features<T>(
+        lines.rows,
+        [&](Index q, int v, int i) HWY_ATTR {
+          return Coordinates<T>{splat(in.center(q, n + i)), splat(in.precision(q, n + i)),
+                                load(&lines(q, m), v)};
+        },
+        [&](int, int i) HWY_ATTR { return splat(in.amplitude[n + i]); }, features);
+    GPLVM_UNROLL
+    for (int j = 0; j < kRowsAtOnce * kVectors; ++j) {
+      const int i = j / kVectors;
+      const Index column = m + j % kVectors * kLanes<T>;
+      if (n + i >= in.rows || column >= out.cols) continue;
+      __builtin_prefetch(&out(n + i, column) + ahead, 1, 2);
+      store_first(features[j % kVectors][i], &out(n + i, column), out.cols - column);
+    }
+  }
+}
+
+/// kRowsAtOnce rows against a span of the inducing inputs. Adds to the rows' moments.
+template <class T>
+HWY_NOINLINE void add_row_moments(const FeaturesVjp<T>& call, const MatrixView<const T> lines,
+                                  Index n, Span span, T* products, const MatrixView<T> pulls) {
+  const FeatureInputs<T> in = call.in;
+  const FeatureCotangents<T> from = call.from;
+  const Index vectors = divide_up(span.size(), kLanes<T>);
+  const auto add_sums = [&](const Vec<T>* values, T* totals) HWY_ATTR {
+    GPLVM_UNROLL
+    for (int i = 0; i < kRowsAtOnce; ++i) {
+      totals[i] = sum_lanes<T>(values[i]) + (span.begin == 0 ? 0 : totals[i]);
+    }
+  };
+
+  Vec<T> zeroth[1][kRowsAtOnce];
+  clear_block<T>(zeroth);
+  for (Index v = 0; v < vectors; ++v) {
+    const Index m = span.begin + v * kLanes<T>;
+    GPLVM_UNROLL
+    for (int i = 0; i < kRowsAtOnce; ++i) {
+      const Vec<T> product =
+          n + i < in.rows ? hn::Mul(load_first(&from.features(n + i, m), span.end - m),
+                                    load_first(&from.cotangent(n + i, m), span.end - m))
+                          : splat<T>(0);
+      store(product, products, v * kRowsAtOnce + i);
+      zeroth[0][i] = hn::Add(zeroth[0][i], product);
+    }
+  }
+  add_sums(zeroth[0], call.moments.zeroth + n);
+
+  for (Index q = 0; q < lines.rows; ++q) {
+    Vec<T> center[kRowsAtOnce], precision[kRowsAtOnce], moments[2][kRowsAtOnce];
+    clear_block<T>(moments);
+    GPLVM_UNROLL
+    for (int i = 0; i < kRowsAtOnce; ++i) {
+      center[i] = splat(in.center(q, n + i));
+      precision[i] = splat(in.precision(q, n + i) * in.weight[n + i]);
+    }
+    // The first dimensions each fetch one of the next rows, so memory is never idle.
+    const MatrixView<const T>& matrix = q % 2 == 0 ? from.features : from.cotangent;
+    const T* next = &matrix(std::min(n + (q < 2 * kRowsAtOnce ? kRowsAtOnce + q / 2 : 0), in.rows - 1), span.begin);
+    const T* positions = &lines(q, span.begin);
+    T* line_pulls = &pulls(q, span.begin);
+    for (Index v = 0; v < vectors; ++v) {
+      __builtin_prefetch(next + v * kLanes<T>, 0, 2);
+      const Vec<T> position = load(positions, v);
+      Vec<T> pull = load(line_pulls, v);
+      GPLVM_UNROLL
+      for (int i = 0; i < kRowsAtOnce; ++i) {
+        add_moments<T>(load(products, v * kRowsAtOnce + i), {center[i], precision[i], position},
+                       moments[0][i], moments[1][i], pull);
+      }
+      store(pull, line_pulls, v);
+    }
+    add_sums(moments[0], &call.moments.first(q, n));
+    add_sums(moments[1], &call.moments.second(q, n));
+  }
+}
+
+template <class T>
+void backward_row_major(const Team& team, const FeaturesVjp<T>& call) {
+  constexpr Index kSpan = 64 * kLanes<T>;
+  const Sharing<T> sharing(team, call.in);
+  const InducingLines<T> lines(team.memory, call.in.inducing);
+  const Scratch<T> partials(team.memory, sharing.parts * lines.rows, lines.stride);
+  const Index count = call.in.inducing.rows;
+  team.run(sharing.parts, [&](Index part) HWY_ATTR {
+    HWY_ALIGN T products[kSpan * kRowsAtOnce];
+    const MatrixView<T> pulls = partials.row_range(part * lines.rows, lines.rows);
+    std::fill_n(pulls.data, pulls.size(), T{0});
+    const Span rows = sharing.of(part);
+    for (Index n = rows.begin; n < rows.end; n += kRowsAtOnce) {
+      for (Index m = 0; m < count; m += kSpan) {
+        add_row_moments<T>(call, lines, n, {m, std::min(count, m + kSpan)}, products, pulls);
+      }
+    }
+  });
+  for (Index line = 0; line < partials.rows; ++line) {
+    const Index q = line % lines.rows;
+    for (Index m = 0; m < count; ++m) call.d_inducing(m, q) += partials(line, m);
+  }
+}
+
+template <class T>
+void run(const Team& team, const Features<T>& call) {
+  if (call.layout == Layout::row_major) {
+    const Sharing<T> sharing(team, call.in);
+    const InducingLines<T> lines(team.memory, call.in.inducing);
+    team.run(sharing.parts, [&](Index part) HWY_ATTR {
+      const Span rows = sharing.of(part);
+      for (Index n = rows.begin; n < rows.end; n += kRowsAtOnce) {
+        write_rows<T>(call.in, lines, n, call.out);
+      }
+    });
+    return;
+  }
+  FeatureInputs<T> padded = call.in;
+  padded.rows = round_up(padded.rows, kRowPadding);
+  const Sharing<T> sharing(team, padded);
+  team.run(sharing.parts, [&](Index part) HWY_ATTR {
+    const Span rows = sharing.of(part);
+    for (Index n = rows.begin; n < rows.end; n += kTileRows<T>) write_tile(padded, n, call.out);
+  });
+}
+
+template <class T>
+void run(const Team& team, const FeaturesVjp<T>& call) {
+  (call.from.layout == Layout::row_major ? backward_row_major<T> : backward_feature_major<T>)(team, call);
 }
 
 }  // namespace

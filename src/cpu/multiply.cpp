@@ -24,27 +24,19 @@ struct Region {
 
 void pack_panel(const Operand& right, Span depth, Span cols, double* panel) {
   const ConstView source = right.view;
-  if (cols.size() % kLanes<double> != 0) {
-    for (Index k = 0; k < depth.size(); ++k) {
+  if (right.transposed) {
+    for (Index k = 0; cols.size() % kLanes<double> != 0 && k < depth.size(); ++k) {
       store(splat(0.0), panel + k * kPanelWidth, cols.size() / kLanes<double>);
     }
-  }
-  if (right.transposed) {
     transpose<double>({&source(cols.begin, depth.begin), cols.size(), depth.size(), source.stride},
                       panel, kPanelWidth);
     return;
   }
-  const Index whole = cols.size() / kLanes<double>;
   for (Index k = depth.begin; k < depth.end; ++k, panel += kPanelWidth) {
-    const double* line = &source(k, cols.begin);
     GPLVM_UNROLL
     for (int v = 0; v < kBlockWidth; ++v) {
-      if (v < whole) store(load(line, v), panel, v);
-    }
-    GPLVM_UNROLL
-    for (Index j = 0; j < kLanes<double> - 1; ++j) {
-      const Index col = whole * kLanes<double> + j;
-      if (col < cols.size()) panel[col] = line[col];
+      const Index col = cols.begin + v * kLanes<double>;
+      if (col < cols.end) store(load_first(&source(k, col), cols.end - col), panel, v);
     }
   }
 }
@@ -56,8 +48,7 @@ HWY_NOINLINE void multiply_into(const Product& product, Index row, Span cols, Sp
   const Index row_step = product.left.transposed ? 1 : left.stride;
   const Index depth_step = product.left.transposed ? left.stride : 1;
   Vec<double> sums[Height][Width];
-  GPLVM_UNROLL
-  for (int i = 0; i < Height * Width; ++i) sums[i / Width][i % Width] = splat(0.0);
+  clear_block<double>(sums);
   multiply_block<double>(depth.size(), left.data + row * row_step + depth.begin * depth_step,
                          row_step, depth_step, panel, kPanelWidth, sums);
 
@@ -69,19 +60,8 @@ HWY_NOINLINE void multiply_into(const Product& product, Index row, Span cols, Sp
     double* out = &target(row + i, cols.begin);
     GPLVM_UNROLL
     for (int v = 0; v < Width; ++v, out += kLanes<double>) {
-      if (v < Width - 1 || tail == kLanes<double>) {
-        store(hn::MulAdd(factor, sums[i][v], add ? load(out) : splat(0.0)), out);
-        continue;
-      }
-#if HWY_MEM_OPS_MIGHT_FAULT
-      HWY_ALIGN double last[kLanes<double>];
-      store(hn::Mul(factor, sums[i][v]), last);
-      for (Index j = 0; j < tail; ++j) out[j] = last[j] + (add ? out[j] : 0);
-#else
-      const auto mask = hn::FirstN(Tag<double>(), tail);
-      const Vec<double> old = add ? hn::MaskedLoad(mask, Tag<double>(), out) : splat(0.0);
-      hn::BlendedStore(hn::MulAdd(factor, sums[i][v], old), mask, Tag<double>(), out);
-#endif
+      const Index count = v < Width - 1 ? kLanes<double> : tail;
+      store_first(hn::MulAdd(factor, sums[i][v], add ? load_first(out, count) : splat(0.0)), out, count);
     }
   }
 }

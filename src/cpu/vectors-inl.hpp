@@ -53,6 +53,30 @@ template <class T>
 HWY_INLINE void store(Vec<T> value, T* values, Index vector = 0) {
   hn::StoreU(value, Tag<T>(), values + vector * kLanes<T>);
 }
+/// Like load and store, but touching only the first `count` values if that is less than a vector.
+template <class T>
+HWY_INLINE Vec<T> load_first(const T* values, Index count) {
+  if (HWY_LIKELY(count >= kLanes<T>)) return load(values);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  T padded[kLanes<T>] = {};
+  std::copy_n(values, count, padded);
+  return load(padded);
+#else
+  return hn::MaskedLoad(hn::FirstN(Tag<T>(), count), Tag<T>(), values);
+#endif
+}
+template <class T>
+HWY_INLINE void store_first(Vec<T> value, T* values, Index count) {
+  if (HWY_LIKELY(count >= kLanes<T>)) return store(value, values);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  T whole[kLanes<T>];
+  store(value, whole);
+  std::copy_n(whole, count, values);
+#else
+  hn::BlendedStore(value, hn::FirstN(Tag<T>(), count), Tag<T>(), values);
+#endif
+}
+
 template <class T>
 HWY_INLINE T sum_lanes(Vec<T> value) {
   return hn::GetLane(hn::SumOfLanes(Tag<T>(), value));
@@ -217,33 +241,24 @@ HWY_INLINE void with_constant(Index size, const Visit& visit) {
   visit(std::integral_constant<int, Largest>());
 }
 
-/// to(j, i) = entry(i, j, read) over rows x cols, where read(address) gives a value or the vector
-/// that starts there. The side that is the likelier to miss the cache should be walked along its
-/// lines: that is the source if `along_source` is set.
-template <class T, class Entry>
-HWY_INLINE void transpose(Index rows, Index cols, bool along_source, T* to, Index to_stride,
-                          const Entry entry) {
+/// to(j, i) = from(i, j)
+template <class T>
+void transpose(const MatrixView<const T> from, T* to, Index to_stride) {
   constexpr int kSide = kLanes<T>;
-  if (rows < kSide || cols < kSide) {
-    for (Index i = 0; i < rows; ++i) {
-      for (Index j = 0; j < cols; ++j) {
-        to[j * to_stride + i] = entry(i, j, [](const T* value) { return *value; });
-      }
+  if (from.rows < kSide || from.cols < kSide) {
+    for (Index i = 0; i < from.rows; ++i) {
+      for (Index j = 0; j < from.cols; ++j) to[j * to_stride + i] = from(i, j);
     }
     return;
   }
-  const Index outer_size = along_source ? rows : cols;
-  const Index inner_size = along_source ? cols : rows;
-  for (Index outer = 0; outer < outer_size; outer += kSide) {
-    for (Index inner = 0; inner < inner_size; inner += kSide) {
+  for (Index row = 0; row < from.rows; row += kSide) {
+    for (Index col = 0; col < from.cols; col += kSide) {
       // A ragged edge overlaps the square before it.
-      const Index i = std::min(along_source ? outer : inner, rows - kSide);
-      const Index j = std::min(along_source ? inner : outer, cols - kSide);
+      const Index i = std::min(row, from.rows - kSide);
+      const Index j = std::min(col, from.cols - kSide);
       Vec<T> lines[kSide];
       GPLVM_UNROLL
-      for (int line = 0; line < kSide; ++line) {
-        lines[line] = entry(i + line, j, [](const T* values) HWY_ATTR { return load(values); });
-      }
+      for (int line = 0; line < kSide; ++line) lines[line] = load(&from(i + line, j));
 #if HWY_TARGET != HWY_SCALAR
       // Separating even from odd elements log2(side) times transposes a square.
       GPLVM_UNROLL
@@ -262,13 +277,6 @@ HWY_INLINE void transpose(Index rows, Index cols, bool along_source, T* to, Inde
       for (int line = 0; line < kSide; ++line) store(lines[line], to + (j + line) * to_stride + i);
     }
   }
-}
-
-/// to(j, i) = from(i, j)
-template <class T>
-void transpose(MatrixView<const T> from, T* to, Index to_stride, bool along_source = true) {
-  transpose<T>(from.rows, from.cols, along_source, to, to_stride,
-               [from](Index i, Index j, auto read) HWY_ATTR { return read(&from(i, j)); });
 }
 
 /// Each part's running gradient of the inducing inputs, with the lanes not yet added together.
