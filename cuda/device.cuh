@@ -23,7 +23,8 @@ __device__ __forceinline__ Storage& shared_storage() {
 __device__ __forceinline__ void sync_block() { __syncthreads(); }
 __device__ __forceinline__ void sync_warp() { __syncwarp(); }
 
-// All 32 lanes take part in shuffles and matrix instructions. Neither orders memory.
+// All 32 lanes take part in shuffles and matrix instructions. Neither orders memory. A source lane
+// is taken modulo 32.
 template <class T>
 __device__ __forceinline__ T shuffle(T value, int source_lane) {
   return __shfl_sync(0xffffffffU, value, source_lane);
@@ -97,6 +98,33 @@ __device__ __forceinline__ void mma_k8(float (&c)[4], float a0, float a1, float 
       : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
       : "r"(__float_as_uint(a0)), "r"(__float_as_uint(a1)), "r"(__float_as_uint(a2)),
         "r"(__float_as_uint(a3)), "r"(__float_as_uint(b0)), "r"(__float_as_uint(b1)));
+}
+
+/// Two floats rounded to bfloat16, the first in the lower half.
+struct HalfPair {
+  unsigned bits;
+};
+
+__device__ __forceinline__ HalfPair half_pair(float first, float second) {
+  HalfPair pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair.bits) : "f"(second), "f"(first));
+  return pair;
+}
+
+// The same layouts with a pair in each place. Pairs multiply as dot products.
+__device__ __forceinline__ void mma_k4(float (&c)[4], HalfPair a0, HalfPair a1, HalfPair b0) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+      "{%0,%1,%2,%3};"
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+      : "r"(a0.bits), "r"(a1.bits), "r"(b0.bits));
+}
+
+__device__ __forceinline__ void mma_k8(float (&c)[4], HalfPair a0, HalfPair a1, HalfPair a2,
+                                       HalfPair a3, HalfPair b0, HalfPair b1) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%0,%1,%2,%3};"
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+      : "r"(a0.bits), "r"(a1.bits), "r"(a2.bits), "r"(a3.bits), "r"(b0.bits), "r"(b1.bits));
 }
 #endif
 

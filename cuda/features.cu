@@ -9,18 +9,13 @@ namespace gplvm::cuda {
 namespace {
 
 constexpr int kTile = 16;  // Inducing inputs, and dimensions staged at once.
-#ifndef FB64
-#define FB64 4
-#define FB32 6
-#endif
 template <class T>
-constexpr int kBackwardBlocks = sizeof(T) == 8 ? FB64 : FB32;
+constexpr int kBackwardBlocks = sizeof(T) == 8 ? 3 : 4;
 
 template <class T>
 struct FeatureStorage {
   Pack<T, kTile> inducing[kTile];     // dimension x inducing input
   T exchange[kWarpSize][kTile + 1];  // Lets row-major memory be read and written along its rows.
-  Exp2<T> exp2;
 };
 
 /// Calls visit(q, z, center, precision) for each dimension of one row, with z the tile's inducing
@@ -59,6 +54,7 @@ __device__ __forceinline__ void for_each_dimension(const FeatureInputs<T>& in, i
 template <class T>
 __device__ __forceinline__ void find_features(const FeatureInputs<T>& in, int row, int m0,
  FeatureStorage<T>& storage, T (&out)[kTile]) {
+  const Exp2<T> exp2;
   T exponents[kTile / 8][2][4] = {};
   for_each_dimension(in, row, m0, storage, [&](int, const Pack<T, kTile> position, T center, T precision) {
     const T slope = precision * static_cast<T>(-std::numbers::log2e / 2);
@@ -71,7 +67,7 @@ __device__ __forceinline__ void find_features(const FeatureInputs<T>& in, int ro
   const T amplitude = in.amplitude[row];
 #pragma unroll
   for (int i = 0; i < kTile; ++i) {
-    if (i % 8 == 0) storage.exp2.apply(exponents[i / 8], 0);
+    if (i % 8 == 0) exp2(exponents[i / 8], 0);
     out[i] = amplitude * exponents[i / 8][i / 4 % 2][i % 4];
   }
 }
@@ -126,7 +122,6 @@ __global__ void __launch_bounds__(kBlockThreads)
     features_kernel(const Features<T> call, Index rows, int tiles, int items) {
   auto& storage = warp_storage<FeatureStorage<T>>();
   if (warp_in_grid() >= items) return;
-  storage.exp2.prepare();
   const int first_row = warp_in_grid() / tiles * kWarpSize;
   const int m0 = warp_in_grid() % tiles * kTile;
   T features[kTile];

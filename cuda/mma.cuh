@@ -6,41 +6,41 @@
 
 namespace gplvm::cuda {
 
+/// A product needs one operand of each kind; either may be A.
+enum Kind { kLeading, kTrailing };
+
 /// An element of A or B, made ready once for any number of products.
-template <class T>
+template <class T, Kind K>
 struct Factor {
-  /// A product is the sum of this many passes. Callers put other products between the passes of
-  /// one, because each has to wait for the last.
-  static constexpr int kPasses = 1;
   T value;
 
   static __device__ __forceinline__ Factor of(T x) { return {x}; }
   static __device__ __forceinline__ Factor quickly_of(T x) { return {x}; }
-  __device__ __forceinline__ T as_a(int) const { return value; }
-  __device__ __forceinline__ T as_b(int) const { return value; }
 };
+
+/// A product is the sum of this many passes. Callers put other products between the passes of one,
+/// because each has to wait for the last.
+template <class T>
+inline constexpr int kPasses = GPLVM_HAS_MMA && sizeof(T) == 4 ? 2 : 1;
 
 #if GPLVM_HAS_MMA
 
-/// Tensor cores keep 11 bits of a float. Three products of heads and remainders give about 22.
-template <>
-struct Factor<float> {
-  static constexpr int kPasses = 3;
-  static constexpr unsigned kHeadBits = 0xffffe000U;
-  float head;
-  float tail;
+/// Tensor cores keep 11 bits of a float: its head. One pass multiplies the heads, and the other
+/// adds head x tail and tail x head in bfloat16, which leaves an unbiased error near 2^-21.
+template <Kind K>
+struct alignas(8) Factor<float, K> {
+  float value;
+  HalfPair correction;
 
-  static __device__ __forceinline__ Factor of(float x) {
-    const float rounded = __uint_as_float((__float_as_uint(x) + 0x1000U) & kHeadBits);
-    return {rounded, x - rounded};
-  }
+  static __device__ __forceinline__ Factor of(float x) { return split(x, 0x1000U); }
   /// Truncates. That adds no bias as long as the other operand is rounded.
-  static __device__ __forceinline__ Factor quickly_of(float x) {
-    const float truncated = __uint_as_float(__float_as_uint(x) & kHeadBits);
-    return {truncated, x - truncated};
+  static __device__ __forceinline__ Factor quickly_of(float x) { return split(x, 0); }
+
+ private:
+  static __device__ __forceinline__ Factor split(float x, unsigned rounding) {
+    const float head = __uint_as_float((__float_as_uint(x) + rounding) & 0xffffe000U);
+    return {head, K == kLeading ? half_pair(x - head, head) : half_pair(head, x - head)};
   }
-  __device__ __forceinline__ float as_a(int pass) const { return pass == 0 ? tail : head; }
-  __device__ __forceinline__ float as_b(int pass) const { return pass == 1 ? tail : head; }
 };
 
 #else  // Turing has tensor cores for neither type.
@@ -66,18 +66,20 @@ __device__ __forceinline__ void mma_k8(T (&c)[4], T a0, T a1, T a2, T a3, T b0, 
 
 #endif
 
-template <class T>
-__device__ __forceinline__ void multiply_add(int pass, T (&c)[4], Factor<T> a0, Factor<T> a1,
-                                             Factor<T> b0) {
-  mma_k4(c, a0.as_a(pass), a1.as_a(pass), b0.as_b(pass));
-}
-
-template <class T>
-__device__ __forceinline__ void multiply_add(int pass, T (&c)[4], Factor<T> a0, Factor<T> a1,
-                                             Factor<T> a2, Factor<T> a3, Factor<T> b0,
-                                             Factor<T> b1) {
-  mma_k8(c, a0.as_a(pass), a1.as_a(pass), a2.as_a(pass), a3.as_a(pass), b0.as_b(pass),
-         b1.as_b(pass));
+/// Takes the lane's elements of A and then of B, for a depth of 4 or 8.
+template <class T, class... Factors>
+__device__ __forceinline__ void multiply_add(int pass, T (&c)[4], Factors... factors) {
+  const auto multiply = [&](auto... operands) {
+    if constexpr (sizeof...(operands) == 3) {
+      mma_k4(c, operands...);
+    } else {
+      mma_k8(c, operands...);
+    }
+  };
+  if constexpr (kPasses<T> == 2) {
+    if (pass == 0) return multiply(factors.correction...);
+  }
+  multiply(factors.value...);
 }
 
 }  // namespace gplvm::cuda

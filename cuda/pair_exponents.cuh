@@ -1,8 +1,8 @@
-// The exponents -t log2(e) of 16 rows against the 8 pairs (m, k0 .. k0 + 7), as a tensor-core
-// product of the rows' rates (16 x Q) and the pairs' squared differences (Q x 8).
+// The exponents -t log2(e) of 32 rows against the 8 pairs (m, k0 .. k0 + 7), as tensor-core
+// products of the rows' rates (two tiles of 16 x Q) and the pairs' squared differences (Q x 8).
 //
-// With g = lane / 4 and t = lane % 4, a lane supplies dimensions t, t + 4, ... of two rows and of
-// pair g, and receives those two rows against pairs 2 t and 2 t + 1.
+// With g = lane / 4 and t = lane % 4, a lane supplies dimensions t, t + 4, ... of the rows
+// 4 g .. 4 g + 3 and of pair g. It receives those rows against the pairs 2 t and 2 t + 1.
 #pragma once
 
 #include <numbers>
@@ -11,22 +11,20 @@
 #include "cuda/formulas.cuh"
 #include "cuda/mma.cuh"
 
-#ifndef FWD64
-#define FWD64 3
-#define GRP 2
-#define FWD32 3
-#define BWD64 2
-#define BWD32 3
-#define UNROLL 1
-#endif
-
 namespace gplvm::cuda {
 
+inline constexpr int kTileRows = 32;
 inline constexpr int kPairBlock = 8;
 inline constexpr int kDimBlock = 16;
 
-/// Steps of four dimensions whose factors stay in registers. Beyond 16 dimensions there are none,
-/// and they are read again for every product.
+/// A lane's value for its row r (of four) and pair c (of two).
+template <class T>
+__device__ __forceinline__ T& at(T (&fragments)[2][4], int r, int c) {
+  return fragments[r / 2][2 * (r % 2) + c];
+}
+
+/// Steps of four dimensions whose factors stay on chip. Beyond 16 dimensions there are none, and
+/// they are read again for every product.
 template <class Visit>
 void with_steps(Index dims, Visit visit) {
   switch (divide_up(dims, 4)) {
@@ -69,20 +67,22 @@ struct PairTables {
   const T* inducing;
   T offset;
 
-  /// An index past M is clamped.
-  __device__ __forceinline__ int feature_offset(int m) const {
-    return at_most(m, count - 1) * feature_stride;
+  // Four rows from `row`. An index past M or Q is clamped: a padded pair is never stored, and a
+  // padded dimension's differences are zero.
+  __device__ __forceinline__ Pack<T, 4> features_of(int m, int row) const {
+    return load_pack<4>(features + unsigned(at_most(m, count - 1) * feature_stride + row));
   }
-  __device__ __forceinline__ int rate_offset(int q) const {
-    return at_most(q, dims - 1) * rate_stride;
+  __device__ __forceinline__ Pack<T, 4> rates_of(int q, int row) const {
+    return load_pack<4>(rate + unsigned(at_most(q, dims - 1) * rate_stride + row));
   }
 };
 
 template <class T>
 class PackedPairs : Scratch<T> {
  public:
+  // The spare row is for the backward kernel, which reads one step ahead.
   PackedPairs(const Queue& queue, const PairInputs<T>& in)
-      : Scratch<T>(queue.memory, round_up(in.inducing.rows, kPairBlock),
+      : Scratch<T>(queue.memory, round_up(in.inducing.rows, kPairBlock) + 1,
                    round_up(in.inducing.cols, kDimBlock)),
         tables{static_cast<int>(in.rows),
                static_cast<int>(in.inducing.rows),
@@ -101,67 +101,67 @@ class PackedPairs : Scratch<T> {
   const PairTables<T> tables;
 };
 
-/// A padded dimension repeats the last one's rates, which its zero differences cancel.
+template <class T>
+using Rate = Factor<T, kLeading>;
+template <class T>
+using Square = Factor<T, kTrailing>;
+
 template <class T>
 __device__ __forceinline__ void load_rates(const PairTables<T>& in, int step, int row,
-                                           Factor<T> (&out)[2]) {
-  const Pack<T, 2> rates = load_pack<2>(in.rate + row + in.rate_offset(4 * step + lane_index() % 4));
-  out[0] = Factor<T>::of(-std::numbers::log2e_v<T> * rates[0]);
-  out[1] = Factor<T>::of(-std::numbers::log2e_v<T> * rates[1]);
+                                           Rate<T> (&out)[4]) {
+  const Pack<T, 4> rates = in.rates_of(4 * step + lane_index() % 4, row);
+#pragma unroll
+  for (int r = 0; r < 4; ++r) out[r] = Rate<T>::of(-std::numbers::log2e_v<T> * rates[r]);
 }
 
 template <class T>
-__device__ __forceinline__ Factor<T> squared(T difference) {
-  return Factor<T>::of(difference * difference);
+__device__ __forceinline__ Square<T> squared(T difference) {
+  return Square<T>::of(difference * difference);
 }
 
 template <class T>
-__device__ __forceinline__ Factor<T> squared_difference(const PairTables<T>& in, int step, int m,
+__device__ __forceinline__ Square<T> squared_difference(const PairTables<T>& in, int step, int m,
                                                         int k0) {
   const T* dimension = in.inducing + 4 * step + lane_index() % 4;
   return squared(dimension[m * in.padded_dims] -
                  dimension[(k0 + lane_index() / 4) * in.padded_dims]);
 }
 
-/// out[r Count + i] += the rows of rates[r] against the pairs of squares[i].
-template <class T, int RowTiles, int Count, int Steps>
-__device__ __forceinline__ void add_exponents(const Factor<T> (&rates)[RowTiles][Steps][2],
-                                              const Factor<T> (&squares)[Count][Steps],
-                                              T (&out)[RowTiles * Count][4]) {
+template <class T, int Steps>
+__device__ __forceinline__ void add_exponents(const Rate<T> (&a)[Steps][4],
+                                              const Square<T> (&b)[Steps], T (&out)[2][4]) {
 #pragma unroll
-  for (int pass = 0; pass < Factor<T>::kPasses; ++pass) {
+  for (int pass = 0; pass < kPasses<T>; ++pass) {
 #pragma unroll
     for (int s = 0; s < Steps; s += 2) {
+      const int next = at_most(s + 1, Steps - 1);
 #pragma unroll
-      for (int i = 0; i < RowTiles * Count; ++i) {
-        const auto& a = rates[i / Count];
-        const auto& b = squares[i % Count];
-        const int next = at_most(s + 1, Steps - 1);
+      for (int r = 0; r < 4; r += 2) {
         if (next > s) {
-          multiply_add(pass, out[i], a[s][0], a[s][1], a[next][0], a[next][1], b[s], b[next]);
+          multiply_add(pass, out[r / 2], a[s][r], a[s][r + 1], a[next][r], a[next][r + 1], b[s],
+                       b[next]);
         } else {
-          multiply_add(pass, out[i], a[s][0], a[s][1], b[s]);
+          multiply_add(pass, out[r / 2], a[s][r], a[s][r + 1], b[s]);
         }
       }
     }
   }
 }
 
-/// The same for any Q, with the rows from row + 2 r and the pairs (m + i, k0 ..).
-template <int RowTiles, int Count, class T>
+/// The same for any Q, and for Count consecutive values of m.
+template <class T, int Count>
 __device__ __forceinline__ void add_exponents_from_memory(const PairTables<T>& in, int row, int m,
-                                                          int k0, T (&out)[RowTiles * Count][4]) {
+                                                          int k0, T (&out)[Count][2][4]) {
   for (int step = 0; 4 * step < in.dims; step += 2) {
-    Factor<T> rates[RowTiles][2][2];
-    Factor<T> squares[Count][2];
+    Rate<T> rates[2][4];
+    load_rates(in, step, row, rates[0]);
+    load_rates(in, step + 1, row, rates[1]);
 #pragma unroll
-    for (int s = 0; s < 2; ++s) {
-#pragma unroll
-      for (int r = 0; r < RowTiles; ++r) load_rates(in, step + s, row + 2 * r, rates[r][s]);
-#pragma unroll
-      for (int i = 0; i < Count; ++i) squares[i][s] = squared_difference(in, step + s, m + i, k0);
+    for (int i = 0; i < Count; ++i) {
+      const Square<T> squares[2] = {squared_difference(in, step, m + i, k0),
+                                    squared_difference(in, step + 1, m + i, k0)};
+      add_exponents(rates, squares, out[i]);
     }
-    add_exponents(rates, squares, out);
   }
 }
 

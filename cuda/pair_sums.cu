@@ -1,5 +1,5 @@
 // Pair sums. A warp owns an 8 x 8 block of pairs, whose squared differences and totals stay on
-// chip while it streams its share of the rows past them, 16 at a time: multiply on tensor
+// chip while it streams its share of the rows past them, 32 at a time: multiply on tensor
 // cores, exponentiate, weight and add. Nothing of size rows x pairs is stored. Each share of the
 // rows leaves one M x M slice, and the slices are added in a fixed order.
 #include "cuda/exp2.cuh"
@@ -9,27 +9,21 @@
 namespace gplvm::cuda {
 namespace {
 
-constexpr int kRowsPerPass = 16;
-template <class T>
-constexpr int kGroup = sizeof(T) == 8 ? GRP : 4;  // Values of m that are worked on together.
-template <class T>
-constexpr int kResidentBlocks = sizeof(T) == 8 ? FWD64 : FWD32;
+constexpr int kResidentBlocks = 3;  // On an H100, 2 and 4 were both slower.
 
+/// Each lane reads back only what it wrote. In registers they would crowd out the exponentials.
 template <class T, int Steps>
-struct SumsStorage {
-  Factor<T> squares[kPairBlock][Steps][kWarpSize];  // Each lane reads back only what it wrote.
-  Exp2<T> exp2;
+struct SquareStorage {
+  Square<T> squares[kPairBlock][Steps][kWarpSize];
 };
 
 template <class T, int Steps>
-__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
     pair_sums_kernel(const PairTables<T> in, int pair_blocks, int rows_per_slice,
                      MatrixView<T> slices) {
   // Neighbouring warps share their rows, and most often their m, through the first cache.
   const int slice = warp_in_grid() / pair_blocks;
   if (slice >= slices.rows) return;
-  constexpr int kHeld = Steps > 0 ? Steps : 1;
-  auto& storage = warp_storage<SumsStorage<T, kHeld>>();
   int m0 = 0;
   int k0 = warp_in_grid() % pair_blocks * kPairBlock;
   while (k0 > m0) {
@@ -38,53 +32,48 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
   }
   const int own_k = k0 + 2 * (lane_index() % 4);
 
+  constexpr int kHeld = Steps > 0 ? Steps : 1;
+  constexpr int kGroup = Steps > 0 ? 1 : 4;  // Values of m that share one reading of the rates.
+  auto& squares = warp_storage<SquareStorage<T, kHeld>>().squares;
 #pragma unroll
   for (int i = 0; i < kPairBlock * Steps; ++i) {
-    storage.squares[i / kHeld][i % kHeld][lane_index()] =
-        squared_difference(in, i % kHeld, m0 + i / kHeld, k0);
+    squares[i / kHeld][i % kHeld][lane_index()] = squared_difference(in, i % kHeld, m0 + i / kHeld, k0);
   }
-  storage.exp2.prepare();
 
+  const Exp2<T> exp2;
   T totals[2][kPairBlock] = {};
   const int end = at_most(in.rows, (slice + 1) * rows_per_slice);
-  for (int first = slice * rows_per_slice; first < end; first += kRowsPerPass) {
-    const int row = first + 2 * (lane_index() / 4);
-    const auto features_of = [&](int m) {
-      return load_pack<2>(in.features + row + in.feature_offset(m));
-    };
-    const Pack<T, 2> weight = load_pack<2>(in.weight + row);
-    const Pack<T, 2> others[2] = {features_of(own_k), features_of(own_k + 1)};
-    T weighted[4];
+  for (int first = slice * rows_per_slice; first < end; first += kTileRows) {
+    const int row = first + 4 * (lane_index() / 4);
+    [[maybe_unused]] Rate<T> rates[kHeld][4];
 #pragma unroll
-    for (int e = 0; e < 4; ++e) weighted[e] = weight[e / 2] * others[e % 2][e / 2];
+    for (int s = 0; s < Steps; ++s) load_rates(in, s, row, rates[s]);
+    const Pack<T, 4> weight = load_pack<4>(in.weight + row);
+    Pack<T, 4> others[2] = {in.features_of(own_k, row), in.features_of(own_k + 1, row)};
+#pragma unroll
+    for (int e = 0; e < 8; ++e) others[e / 4].values[e % 4] *= weight[e % 4];
 
-    [[maybe_unused]] Factor<T> rates[1][kHeld][2];
 #pragma unroll
-    for (int s = 0; s < Steps; ++s) load_rates(in, s, row, rates[0][s]);
-#pragma unroll
-    for (int i0 = 0; i0 < kPairBlock; i0 += kGroup<T>) {
-      // Keeps the compiler from holding every group's operands in registers, which leaves it none
-      // to overlap the exponentials with.
-      sync_warp();
-      Pack<T, 2> own[kGroup<T>];
-      T decay[kGroup<T>][4] = {};
-#pragma unroll
-      for (int i = 0; i < kGroup<T>; ++i) own[i] = features_of(m0 + i0 + i);
+    for (int i0 = 0; i0 < kPairBlock; i0 += kGroup) {
+      T decay[kGroup][2][4] = {};
       if constexpr (Steps == 0) {
-        add_exponents_from_memory<1, kGroup<T>>(in, row, m0 + i0, k0, decay);
+        add_exponents_from_memory(in, row, m0 + i0, k0, decay);
       } else {
-        Factor<T> squares[kGroup<T>][Steps];
+        // Keeps the compiler from loading every m's operands at the start.
+        sync_warp();
+        Square<T> own_squares[Steps];
 #pragma unroll
-        for (int i = 0; i < kGroup<T> * Steps; ++i) {
-          squares[i / Steps][i % Steps] = storage.squares[i0 + i / Steps][i % Steps][lane_index()];
-        }
-        add_exponents(rates, squares, decay);
+        for (int s = 0; s < Steps; ++s) own_squares[s] = squares[i0][s][lane_index()];
+        add_exponents(rates, own_squares, decay[0]);
       }
-      storage.exp2.apply(decay, in.offset);
 #pragma unroll
-      for (int i = 0; i < 4 * kGroup<T>; ++i) {
-        const int e = i % 4;
-        totals[e % 2][i0 + i / 4] += own[i / 4][e / 2] * weighted[e] * decay[i / 4][e];
+      for (int i = 0; i < kGroup; ++i) {
+        const Pack<T, 4> own = in.features_of(m0 + i0 + i, row);
+        exp2(decay[i], in.offset);
+#pragma unroll
+        for (int e = 0; e < 8; ++e) {
+          totals[e % 2][i0 + i] += own[e / 2] * others[e % 2][e / 2] * at(decay[i], e / 2, e % 2);
+        }
       }
     }
   }
@@ -105,14 +94,14 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
 template <class T>
 void run_kernel(const Queue& queue, const PairSums<T>& call) {
   constexpr Index kWaves = 4;  // So that the last, partly filled wave costs little.
-  constexpr Index kLeastRows = 4 * kRowsPerPass;
+  constexpr Index kLeastRows = 2 * kTileRows;
   const Index count = call.in.inducing.rows;
   const Index side = divide_up(count, kPairBlock);
   const Index pair_blocks = side * (side + 1) / 2;
-  const Index warps = kWaves * queue.multiprocessors * kResidentBlocks<T> * kWarpsPerBlock;
+  const Index warps = kWaves * queue.multiprocessors * kResidentBlocks * kWarpsPerBlock;
   const Index rows_per_slice = std::max(
       kLeastRows,
-      round_up(divide_up(call.in.rows, std::max<Index>(1, warps / pair_blocks)), kRowsPerPass));
+      round_up(divide_up(call.in.rows, std::max<Index>(1, warps / pair_blocks)), kTileRows));
 
   const Scratch<T> slices(queue.memory, std::max<Index>(1, warps / pair_blocks), count * count);
   const MatrixView<T> used = slices.row_range(0, divide_up(call.in.rows, rows_per_slice));

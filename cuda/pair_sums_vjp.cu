@@ -17,19 +17,24 @@
 namespace gplvm::cuda {
 namespace {
 
-constexpr int kRows = 32;
-[[maybe_unused]] constexpr int kUnroll = UNROLL;
+#ifndef BWD32
+#define BWD32 3
+#endif
+#ifndef BAND
+#define BAND 32
+#endif
 template <class T>
-constexpr int kResidentBlocks = sizeof(T) == 8 ? BWD64 : BWD32;
+constexpr int kResidentBlocks = sizeof(T) == 8 ? 2 : BWD32;
 
+template <class T>
+using Term = Factor<T, kLeading>;
+
+/// The padding keeps both the writes and the transposed reads free of bank conflicts.
 template <class T>
 struct WalkStorage {
   static constexpr int kChunk = 16 / sizeof(T);
-  // Two buffers, so that a step needs one barrier. The padding in slot() keeps both the writes and
-  // the transposed reads free of bank conflicts.
-  Pack<T, kChunk> terms[2][4 / kChunk][88];
-  T d_own[2][4][kWarpSize + (sizeof(T) == 8 ? 4 : 8)];  // Each lane's share, by row within its four.
-  Exp2<T> exp2;
+  Pack<T, kChunk> terms[4 / kChunk][88];
+  T d_own[4][kWarpSize + 32 / sizeof(T)];  // Each lane's share, by row within its four.
 
   static __device__ __forceinline__ int slot(int pair, int row_group) {
     return 44 * (pair % 2) + 10 * (pair / 2) + row_group;
@@ -43,7 +48,7 @@ struct PairCotangents {
   MatrixView<T> out;
 
   GPLVM_FORMULA void operator()(Index m, Index k) const {
-    out(m, k) = k > m ? T{0} : k == m ? in(m, k) / 2 : in(m, k);
+    out(m, k) = k > m || m == in.rows ? T{0} : k == m ? in(m, k) / 2 : in(m, k);
   }
 };
 
@@ -51,13 +56,14 @@ template <class T>
 struct WalkPlan {
   int row_tiles;
   int shares;  // Of one walk.
-  int steps;   // In one walk.
+  int band;    // Values of m that are finished before the next are begun.
   int cotangent_stride;
   const T* cotangents;
-  Index share_stride;
-  MatrixView<T> d_features;
+  int share_stride;
+  int d_feature_stride;
+  T* d_features;
   MatrixView<T> d_rate;
-  MatrixView<T> d_inducing_slices;  // Two of M x padded Q per warp, halved.
+  T* d_inducing_slices;  // Two of M x padded Q per warp, halved.
 };
 
 template <class T, int Steps>
@@ -65,6 +71,7 @@ class Walk {
   static constexpr int kHeld = Steps > 0 ? Steps : 1;
   static constexpr int kDimTiles = Steps == 1 || Steps == 2 ? 1 : 2;  // Of eight dimensions.
   static constexpr int kChunk = WalkStorage<T>::kChunk;
+  using RateSums = T[kDimTiles][2][4];
 
  public:
   __device__ __forceinline__ Walk(const PairTables<T>& in, const WalkPlan<T>& plan, int item)
@@ -72,24 +79,18 @@ class Walk {
         plan_(plan),
         storage_(warp_storage<WalkStorage<T>>()),
         share_(item / plan.row_tiles),
-        own_row_(item % plan.row_tiles * kRows + 4 * g_),
-        d_features_(plan.d_features.data + share_ * plan.share_stride + own_row_ + t_),
-        d_inducing_(plan.d_inducing_slices.row(2 * warp_in_grid() + t_ / 2) + own_dimension() + 8 * (t_ % 2)) {
+        own_row_(item % plan.row_tiles * kTileRows + 4 * g_) {
 #pragma unroll
-    for (int i = 0; i < 2 * Steps; ++i) {
-      load_rates(in_, i / 2, own_row_ + 2 * (i % 2), rates_[i % 2][i / 2]);
-    }
+    for (int s = 0; s < Steps; ++s) load_rates(in_, s, own_row_, rates_[s]);
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const int row = own_row_ + 4 * (t_ + 4 * half - g_);
+    for (int i = 0; i < 4; ++i) {
+      const int row = own_row_ + 4 * (t_ + 4 * (i / 2) - g_);
       const Pack<T, 4> weight = load_pack<4>(in_.weight + row);
+      const Pack<T, 4> rate = in_.rates_of(own_dimension() + 8 * (i % 2), row);
 #pragma unroll
-      for (int j = 0; j < 2; ++j) {
-        const Pack<T, 4> rate = load_pack<4>(in_.rate + row + in_.rate_offset(own_dimension() + 8 * j));
-#pragma unroll
-        for (int r = 0; r < 4; ++r) {
-          weighted_rates_[j][4 * half + r] = Factor<T>::of(j < kDimTiles ? weight[r] * rate[r] : T{0});
-        }
+      for (int r = 0; r < 4; ++r) {
+        weighted_rates_[i % 2][4 * (i / 2) + r] =
+            Factor<T, kTrailing>::of(i % 2 < kDimTiles ? weight[r] * rate[r] : T{0});
       }
     }
   }
@@ -97,30 +98,36 @@ class Walk {
   /// The steps (m, k0 ..) for m in [m_begin, m_end).
   __device__ __forceinline__ void walk_column(int k0, int m_begin, int m_end) {
     Column column(*this, k0);
-    Line line(*this, m_begin, k0);
-#pragma unroll kUnroll
-    for (int m = m_begin; m < m_end; ++m) step(line, m, at_most(m + 1, m_end - 1), column);
+    Cursor cursor(*this, m_begin, k0);
+    // Float tensor cores truncate their sums, which would build up over a whole walk.
+    RateSums recent = {};
+    while (cursor.m < m_end) step(cursor, column, sizeof(T) == 8 ? d_rate_ : recent);
+#pragma unroll
+    for (int i = 0; i < (sizeof(T) == 8 ? 0 : 8 * kDimTiles); ++i) {
+      d_rate_[i / 8][i / 4 % 2][i % 4] += recent[i / 8][i / 4 % 2][i % 4];
+    }
     sync_warp();
 #pragma unroll
     for (int c = 0; c < 2; ++c) {
       const int k = k0 + 2 * t_ + c;
       if (k >= in_.count) continue;
 #pragma unroll
-      for (int r = 0; r < 4; ++r) add_to_feature(k, r - t_, column.d_features[c][r]);
+      for (int r = 0; r < 4; ++r) add_to_feature(d_features(k) + r, column.d_features[c][r]);
 #pragma unroll
-      for (int j = 0; j < kDimTiles; ++j) add_to_inducing(k, j - t_ % 2, column.d_inducing[j][c]);
+      for (int j = 0; j < kDimTiles; ++j) {
+        add_without_waiting(d_inducing(k) + 8 * j, column.d_inducing[j][c]);
+      }
     }
   }
 
-  __device__ __forceinline__ void finish() const {
+  __device__ __forceinline__ void finish() {
     T* out = plan_.d_rate.data + share_ * plan_.share_stride + own_row_;
 #pragma unroll
     for (int i = 0; i < 8 * kDimTiles; ++i) {
-      const int tile = i / 4 % 2;
-      const int q = first_dimension() + 8 * (i / 8) + 2 * t_ + i % 2;
-      if (q < in_.dims) {
-        out[q * plan_.d_rate.stride + 2 * tile + i / 2 % 2] = -d_rate_[tile][i / 8][i % 4];
-      }
+      const int r = i % 4;
+      const int c = i / 4 % 2;
+      const int q = first_dimension() + 8 * (i / 8) + 2 * t_ + c;
+      if (q < in_.dims) out[q * plan_.d_rate.stride + r] = -at(d_rate_[i / 8], r, c);
     }
   }
 
@@ -140,7 +147,7 @@ class Walk {
 #pragma unroll
       for (int c = 0; c < 2; ++c) {
         const int k = k0 + 2 * walk.t_ + c;
-        features[c] = load_pack<4>(walk.in_.features + (walk.own_row_ + walk.in_.feature_offset(k)));
+        features[c] = walk.in_.features_of(k, walk.own_row_);
 #pragma unroll
         for (int j = 0; j < kDimTiles; ++j) {
           for_gradients[j][c] = walk.position(k, walk.own_dimension())[8 * j];
@@ -149,131 +156,134 @@ class Walk {
     }
   };
 
-  /// What a step reads from memory.
-  struct Line {
+  /// What the coming step needs of its m. It is read a step early, to hide the wait.
+  struct Cursor {
+    int m;
     Pack<T, 4> features;
     Pack<T, 2> cotangents;
     T for_exponents[kHeld];
 
-    __device__ __forceinline__ Line(const Walk& walk, int m, int k0)
-        : features(load_pack<4>(walk.in_.features + (m * walk.in_.feature_stride + walk.own_row_))),
+    __device__ __forceinline__ Cursor(const Walk& walk, int at_m, int k0)
+        : m(at_m),
+          features(walk.in_.features_of(m, walk.own_row_)),
           cotangents(load_pack<2>(walk.plan_.cotangents +
-                                  (m * walk.plan_.cotangent_stride + k0 + 2 * walk.t_))) {
+                                  unsigned(m * walk.plan_.cotangent_stride + k0 + 2 * walk.t_))) {
 #pragma unroll
       for (int s = 0; s < Steps; ++s) for_exponents[s] = walk.position(m, walk.t_)[4 * s];
     }
   };
 
-  __device__ __forceinline__ void step(Line& line, int m, int next_m, Column& column) {
-    T terms[2][4] = {};
+  __device__ __forceinline__ void step(Cursor& cursor, Column& column, RateSums& d_rate) {
+    const int m = cursor.m;
+    T decay[1][2][4] = {};
     if constexpr (Steps == 0) {
-      add_exponents_from_memory<2, 1>(in_, own_row_, m, column.k0, terms);
+      add_exponents_from_memory(in_, own_row_, m, column.k0, decay);
     } else {
-      Factor<T> squares[1][Steps];
+      Square<T> squares[Steps];
 #pragma unroll
       for (int s = 0; s < Steps; ++s) {
-        squares[0][s] = squared(line.for_exponents[s] - column.for_exponents[s]);
+        squares[s] = squared(cursor.for_exponents[s] - column.for_exponents[s]);
       }
-      add_exponents(rates_, squares, terms);
+      add_exponents(rates_, squares, decay[0]);
     }
-    storage_.exp2.apply(terms, in_.offset);
+    exp2_(decay[0], in_.offset);
 
-    T own_position[kDimTiles];
+    T differences[kDimTiles][2];
 #pragma unroll
-    for (int j = 0; j < kDimTiles; ++j) own_position[j] = position(m, own_dimension())[8 * j];
-    T d_own[4] = {};
+    for (int i = 0; i < 2 * kDimTiles; ++i) {
+      differences[i / 2][i % 2] =
+          position(m, own_dimension())[8 * (i / 2)] - column.for_gradients[i / 2][i % 2];
+    }
+    Term<T> terms[2][4];
+    share_terms(decay[0], cursor, column, terms);
+    cursor = Cursor(*this, m + 1, column.k0);
+    sync_warp();
+    Pack<T, kChunk> transposed[8 / kChunk];
+#pragma unroll
+    for (int r = 0; r < 8; r += kChunk) {
+      transposed[r / kChunk] = storage_.terms[r % 4 / kChunk][storage_.slot(g_, t_ + 4 * (r / 4))];
+    }
+    const T* shares = storage_.d_own[t_] + g_;
+    const T own_shares[4] = {shares[0], shares[8], shares[16], shares[24]};
+    sync_warp();
+    add_rate_gradient(terms, differences, d_rate);
+    add_to_feature(d_features(m) + t_, (own_shares[0] + own_shares[1]) + (own_shares[2] + own_shares[3]));
+    add_inducing_gradient(m, transposed, differences, column);
+  }
+
+  /// Turns the decays into terms, and leaves them and the feature m's gradient in shared memory.
+  __device__ __forceinline__ void share_terms(T (&decay)[2][4], const Cursor& cursor, Column& column,
+                                              Term<T> (&terms)[2][4]) const {
+    T d_own[4];
 #pragma unroll
     for (int c = 0; c < 2; ++c) {
       Pack<T, kChunk> chunks[4 / kChunk];
 #pragma unroll
       for (int r = 0; r < 4; ++r) {
-        T& term = terms[r / 2][2 * (r % 2) + c];
-        const T weight = line.cotangents[c] * line.features[r] * column.features[c][r];
-        d_own[r] += weight * term;
-        column.d_features[c][r] += weight * term;
-        term = weight * (sizeof(T) == 8 ? term + in_.offset : term);
+        const T weight = cursor.cotangents[c] * cursor.features[r] * column.features[c][r];
+        const T share = weight * at(decay, r, c);
+        d_own[r] = c == 0 ? share : d_own[r] + share;
+        column.d_features[c][r] += share;
+        const T term = sizeof(T) == 8 ? fma(weight, in_.offset, share) : share;
         chunks[r / kChunk].values[r % kChunk] = term;
+        at(terms, r, c) = Term<T>::quickly_of(term);
       }
 #pragma unroll
-      for (int i = 0; i < 4 / kChunk; ++i) {
-        storage_.terms[m & 1][i][storage_.slot(2 * t_ + c, g_)] = chunks[i];
-      }
+      for (int i = 0; i < 4 / kChunk; ++i) storage_.terms[i][storage_.slot(2 * t_ + c, g_)] = chunks[i];
     }
 #pragma unroll
-    for (int r = 0; r < 4; ++r) storage_.d_own[m & 1][r][8 * t_ + g_] = d_own[r];
-    line = Line(*this, next_m, column.k0);  // In flight during the products.
-    sync_warp();
-
-    T differences[kDimTiles][2];
-#pragma unroll
-    for (int i = 0; i < 2 * kDimTiles; ++i) {
-      differences[i / 2][i % 2] = own_position[i / 2] - column.for_gradients[i / 2][i % 2];
-    }
-    add_inducing_gradient(m, differences, column);
-    add_rate_gradient(terms, differences);
-    const T* shares = storage_.d_own[m & 1][t_] + g_;
-    add_to_feature(m, 0, (shares[0] + shares[8]) + (shares[16] + shares[24]));
+    for (int r = 0; r < 4; ++r) storage_.d_own[r][8 * t_ + g_] = d_own[r];
   }
 
   /// A result fragment serves as an A fragment if its columns 2 t and 2 t + 1 stand for t and t + 4.
-  __device__ __forceinline__ void add_rate_gradient(const T (&terms)[2][4],
-                                                    const T (&differences)[kDimTiles][2]) {
-    // Float tensor cores truncate their sums, which would build up over a long walk.
-    constexpr bool kInPlace = sizeof(T) == 8;
-    T fresh[2][kDimTiles][4] = {};
+  static __device__ __forceinline__ void add_rate_gradient(const Term<T> (&terms)[2][4],
+                                                           const T (&differences)[kDimTiles][2],
+                                                           RateSums& sums) {
 #pragma unroll
-    for (int i = 0; i < Factor<T>::kPasses * 2 * kDimTiles; ++i) {
-      const int tile = i % 2;
+    for (int i = 0; i < kPasses<T> * 2 * kDimTiles; ++i) {
+      const auto& tile = terms[i % 2];
       const int j = i / 2 % kDimTiles;
-      const auto term = [&](int e) { return Factor<T>::quickly_of(terms[tile][e]); };
-      multiply_add(i / (2 * kDimTiles), (kInPlace ? d_rate_ : fresh)[tile][j], term(0), term(2),
-                   term(1), term(3), squared(differences[j][0]), squared(differences[j][1]));
-    }
-    if constexpr (!kInPlace) {
-#pragma unroll
-      for (int i = 0; i < 8 * kDimTiles; ++i) {
-        d_rate_[i / 4 % 2][i / 8][i % 4] += fresh[i / 4 % 2][i / 8][i % 4];
-      }
+      multiply_add(i / (2 * kDimTiles), sums[j][i % 2], tile[0], tile[2], tile[1], tile[3],
+                   squared(differences[j][0]), squared(differences[j][1]));
     }
   }
 
-  __device__ __forceinline__ void add_inducing_gradient(int m, const T (&differences)[kDimTiles][2],
-                                                        Column& column) {
-    T dots[Factor<T>::kPasses][4] = {};
+  __device__ __forceinline__ void add_inducing_gradient(int m, const Pack<T, kChunk> (&terms)[8 / kChunk],
+                                                        const T (&differences)[kDimTiles][2],
+                                                        Column& column) const {
+    const auto term = [&](int r) { return Term<T>::quickly_of(terms[r / kChunk][r % kChunk]); };
+    T dots[kPasses<T>][4] = {};
 #pragma unroll
-    for (int r = 0; r < 8; r += 2) {
-      const Pack<T, kChunk> chunk =
-          storage_.terms[m & 1][r % 4 / kChunk][storage_.slot(g_, t_ + 4 * (r / 4))];
-#pragma unroll
-      for (int pass = 0; pass < Factor<T>::kPasses; ++pass) {
-        multiply_add(pass, dots[pass], weighted_rates_[0][r], weighted_rates_[1][r],
-                     weighted_rates_[0][r + 1], weighted_rates_[1][r + 1],
-                     Factor<T>::quickly_of(chunk[r % kChunk]),
-                     Factor<T>::quickly_of(chunk[r % kChunk + 1]));
-      }
+    for (int i = 0; i < 4 * kPasses<T>; ++i) {
+      const int pass = i % kPasses<T>;
+      const int r = i / kPasses<T> * 2;
+      multiply_add(pass, dots[pass], weighted_rates_[0][r], weighted_rates_[1][r],
+                   weighted_rates_[0][r + 1], weighted_rates_[1][r + 1], term(r), term(r + 1));
     }
     T d_own[2] = {};
 #pragma unroll
     for (int e = 0; e < 2 * kDimTiles; ++e) {
-#pragma unroll
-      for (int pass = 1; pass < Factor<T>::kPasses; ++pass) dots[0][e] += dots[pass][e];
-      column.d_inducing[e / 2][e % 2] += dots[0][e] * differences[e / 2][e % 2];
-      d_own[e / 2] -= dots[0][e] * differences[e / 2][e % 2];
+      const T dot = kPasses<T> == 1 ? dots[0][e] : dots[0][e] + dots[kPasses<T> - 1][e];
+      column.d_inducing[e / 2][e % 2] += dot * differences[e / 2][e % 2];
+      d_own[e / 2] = e % 2 == 0 ? -dot * differences[e / 2][0] : d_own[e / 2] - dot * differences[e / 2][1];
     }
-    add_to_inducing(m, 0, sum_and_scatter<2>(d_own));
+    add_without_waiting(d_inducing(m) + 8 * (t_ % 2), sum_and_scatter<2>(d_own));
   }
 
-  /// To row 4 g + t + shift.
-  __device__ __forceinline__ void add_to_feature(int m, int shift, T value) const {
-    const int stride = static_cast<int>(plan_.d_features.stride);
-    if (first_dimension() == 0) add_without_waiting(d_features_ + (m * stride + shift), value);
+  __device__ __forceinline__ void add_to_feature(T* address, T value) const {
+    if (first_dimension() == 0) add_without_waiting(address, value);
   }
-  /// To dimension g + 8 (t % 2 + shift), in the slice t / 2.
-  __device__ __forceinline__ void add_to_inducing(int m, int shift, T value) const {
-    add_without_waiting(d_inducing_ + (m * padded_dims() + 8 * shift), value);
+  /// At row 4 g.
+  __device__ __forceinline__ T* d_features(int m) const {
+    return plan_.d_features + unsigned(share_ * plan_.share_stride + own_row_ + m * plan_.d_feature_stride);
+  }
+  /// At dimension g. A warp has two slices, which saves each step a round of shuffles.
+  __device__ __forceinline__ T* d_inducing(int m) const {
+    const int slice = 2 * warp_in_grid() + t_ / 2;
+    return plan_.d_inducing_slices + unsigned((slice * in_.count + m) * padded_dims() + own_dimension());
   }
   __device__ __forceinline__ const T* position(int m, int q) const {
-    return in_.inducing + (m * padded_dims() + q);
+    return in_.inducing + unsigned(m * padded_dims() + q);
   }
   __device__ __forceinline__ int padded_dims() const {
     return Steps > 0 ? kDimBlock : in_.padded_dims;
@@ -290,26 +300,22 @@ class Walk {
   WalkStorage<T>& storage_;
   int share_;
   int own_row_;
-  T* d_features_;
-  T* d_inducing_;
-  Factor<T> rates_[2][kHeld][2];
-  Factor<T> weighted_rates_[2][8];  // Dimensions g and g + 8 of the rows that this lane reads back.
-  T d_rate_[2][kDimTiles][4] = {};
+  Exp2<T> exp2_;
+  Rate<T> rates_[kHeld][4];
+  Factor<T, kTrailing> weighted_rates_[2][8];  // Dimensions g and g + 8 of the rows read back.
+  RateSums d_rate_ = {};
 };
 
 template <class T, int Steps>
 __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
     pair_sums_vjp_kernel(const PairTables<T> in, const WalkPlan<T> plan) {
-  warp_storage<WalkStorage<T>>().exp2.prepare();
-  const int count = in.count;
   for (int item = warp_in_grid(); item < plan.row_tiles * plan.shares; item += warps_in_grid()) {
-    const Index share = item / plan.row_tiles;
-    int begin = static_cast<int>(plan.steps * share / plan.shares);
-    int end = static_cast<int>(plan.steps * (share + 1) / plan.shares);
     Walk<T, Steps> walk(in, plan, item);
-    for (int k0 = 0; end > 0; begin -= count - k0, end -= count - k0, k0 += kPairBlock) {
-      if (begin < count - k0) {
-        walk.walk_column(k0, k0 + at_least(begin, 0), at_most(k0 + end, count));
+    int turn = item / plan.row_tiles;
+    for (int m0 = 0; m0 < in.count; m0 += plan.band) {
+      const int end = at_most(m0 + plan.band, in.count);
+      for (int k0 = 0; k0 < end; k0 += kPairBlock, turn = (turn == 0 ? plan.shares : turn) - 1) {
+        if (turn == 0) walk.walk_column(k0, at_least(m0, k0), end);
       }
     }
     walk.finish();
@@ -320,31 +326,32 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
 
 template <class T>
 void run_kernel(const Queue& queue, const PairSumsVjp<T>& call) {
-  constexpr Index kLeastSteps = 12;
   const Index count = call.in.inducing.rows;
   const Index dims = call.in.inducing.cols;
   const Index columns = divide_up(count, kPairBlock);
-  const Index steps = columns * count - kPairBlock * columns * (columns - 1) / 2;
-  const Index row_tiles = divide_up(call.in.rows, kRows);
+  const Index row_tiles = divide_up(call.in.rows, kTileRows);
   const Index warps = queue.multiprocessors * kResidentBlocks<T> * kWarpsPerBlock;
-  const Index shares = std::max<Index>(1, std::min(warps / row_tiles, steps / kLeastSteps));
+  const Index shares = std::max<Index>(1, std::min(warps / row_tiles, columns * (columns + 1) / 2));
+  // A band's features and gradients stay in the second cache. Shared walks need finer pieces.
+  const int band = shares > 1 ? kPairBlock : BAND;
   const Index padded_dims = round_up(dims, kDimBlock);
   const Index blocks = resident_blocks(queue, kResidentBlocks<T>, row_tiles * shares,
                                        2 * count * padded_dims * Index{sizeof(T)});
 
   const PackedPairs<T> packed(queue, call.in);
-  const Scratch<T> cotangents(queue.memory, count, columns * kPairBlock);
-  run_formula(queue, count, cotangents.cols, PairCotangents<T>{call.cotangent, cotangents});
+  const Scratch<T> cotangents(queue.memory, count + 1, columns * kPairBlock);
+  run_formula(queue, cotangents.rows, cotangents.cols, PairCotangents<T>{call.cotangent, cotangents});
   const Scratch<T> d_inducing_slices(queue.memory, 2 * blocks * kWarpsPerBlock, count * padded_dims);
-  const Index pitch = row_tiles * kRows;
+  const Index pitch = row_tiles * kTileRows;
   const Scratch<T> slices(queue.memory, shares > 1 ? shares : 0, (count + dims) * pitch);
-  WalkPlan<T> plan{static_cast<int>(row_tiles), static_cast<int>(shares), static_cast<int>(steps),
-                   static_cast<int>(cotangents.stride), cotangents.data, slices.stride, call.d_log_features, call.d_rate, d_inducing_slices};
+  WalkPlan<T> plan{static_cast<int>(row_tiles), static_cast<int>(shares), band,
+                   static_cast<int>(cotangents.stride), cotangents.data, static_cast<int>(slices.stride), static_cast<int>(call.d_log_features.stride), call.d_log_features.data, call.d_rate, d_inducing_slices.data};
   queue.zero(d_inducing_slices);
   if (shares > 1) {
     queue.zero(slices);
-    plan.d_features = {slices.data, count, pitch};
-    plan.d_rate = {plan.d_features.row(count), dims, pitch};
+    plan.d_features = slices.data;
+    plan.d_feature_stride = static_cast<int>(pitch);
+    plan.d_rate = {slices.data + count * pitch, dims, pitch};
   } else {
     queue.zero(call.d_log_features);
   }

@@ -184,7 +184,7 @@ void block_barrier(Site site) { barrier({Kind::sync_block, site}); }
 void warp_barrier(Site site) { barrier({Kind::sync_warp, site}); }
 
 std::uint64_t shuffle_bits(std::uint64_t bits, int source_lane, Site site) {
-  return exchange({Kind::shuffle, site}, bits)[source_lane % kLanes];
+  return exchange({Kind::shuffle, site}, bits)[static_cast<unsigned>(source_lane) % kLanes];
 }
 
 template <class T, int K>

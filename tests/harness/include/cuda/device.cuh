@@ -7,6 +7,8 @@
 #include <cstring>
 #include <functional>
 #include <tuple>
+#include <cmath>
+#include <concepts>
 #include <type_traits>
 
 namespace gplvm::harness {
@@ -95,6 +97,33 @@ void mma_k8(T (&c)[4], std::type_identity_t<T> a0, decltype(a0) a1, decltype(a0)
             decltype(a0) a3, decltype(a0) b0, decltype(a0) b1,
             harness::Site site = harness::Site()) {
   harness::mma<T, 8>(c, {a0, a1, a2, a3}, {b0, b1}, site);
+}
+
+struct HalfPair {
+  unsigned bits;
+
+  float first() const { return __uint_as_float(bits << 16); }
+  float second() const { return __uint_as_float(bits & 0xffff0000U); }
+};
+
+inline HalfPair half_pair(float first, float second) {
+  const auto to_nearest_even = [](float x) {
+    const unsigned bits = __float_as_uint(x);
+    return std::isnan(x) ? 0x7fffU : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16;
+  };
+  return {to_nearest_even(first) | to_nearest_even(second) << 16};
+}
+
+// TF32 holds every bfloat16 exactly.
+template <std::same_as<HalfPair>... Pairs>
+void mma_k4(float (&c)[4], Pairs... pairs) {
+  mma_k4(c, pairs.first()...);
+  mma_k4(c, pairs.second()...);
+}
+template <std::same_as<HalfPair>... Pairs>
+void mma_k8(float (&c)[4], Pairs... pairs) {
+  mma_k8(c, pairs.first()...);
+  mma_k8(c, pairs.second()...);
 }
 
 }  // namespace gplvm::cuda
