@@ -176,9 +176,10 @@ void add_kernel(const Settings& settings) {
   const auto d_out = a->cotangent("k", n, m);
   const auto out = a->output("k", n, m);
   const auto d_x = a->output("d_mean", n, q);
-  add_passes(settings, a, counted([=] { rbf_kernel(a->context, x, a->kernel, out); }, n * m, q),
-             counted([=] { rbf_kernel_vjp(a->context, x, a->kernel, out, d_out, d_x, a->d_kernel); },
-                     n * m, 3 * q));
+  add_passes(
+      settings, a, counted([=] { rbf_kernel(a->context, x, a->kernel, out); }, n * m, q),
+      counted([=] { rbf_kernel_vjp(a->context, x, a->kernel, out, d_out, d_x, a->d_kernel); },
+              n * m, 3 * q));
 }
 
 template <class T>

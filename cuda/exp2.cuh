@@ -40,7 +40,8 @@ class Exp2<double> {
     for (int i = 0; i < 8; ++i) {
       x[i] = values[i / 4][i % 4];
       // Negative doubles order like unsigned integers, and that comparison is the cheaper.
-      const auto upper = at_most(static_cast<unsigned>(__double2hiint(x[i])), kUpperWordOfMinus1023);
+      const auto upper =
+          at_most(static_cast<unsigned>(__double2hiint(x[i])), kUpperWordOfMinus1023);
       x[i] = __hiloint2double(static_cast<int>(upper), __double2loint(x[i]));
       scale[i] = x[i] + kRounder;
     }
@@ -71,7 +72,8 @@ class Exp2<double> {
   }
 
   // Shifted back, to cancel what shifted() adds to the fraction.
-  double entry_ = shifted(exp2_table.values[lane_index() % kMaxExp2Table], -(lane_index() % kMaxExp2Table));
+  double entry_ =
+      shifted(exp2_table.values[lane_index() % kMaxExp2Table], -(lane_index() % kMaxExp2Table));
 };
 
 }  // namespace gplvm::cuda

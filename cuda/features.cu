@@ -14,7 +14,7 @@ constexpr int kBackwardBlocks = sizeof(T) == 8 ? 3 : 4;
 
 template <class T>
 struct FeatureStorage {
-  Pack<T, kTile> inducing[kTile];     // dimension x inducing input
+  Pack<T, kTile> inducing[kTile];    // dimension x inducing input
   T exchange[kWarpSize][kTile + 1];  // Lets row-major memory be read and written along its rows.
 };
 
@@ -53,17 +53,18 @@ __device__ __forceinline__ void for_each_dimension(const FeatureInputs<T>& in, i
 
 template <class T>
 __device__ __forceinline__ void find_features(const FeatureInputs<T>& in, int row, int m0,
- FeatureStorage<T>& storage, T (&out)[kTile]) {
+                                              FeatureStorage<T>& storage, T (&out)[kTile]) {
   const Exp2<T> exp2;
   T exponents[kTile / 8][2][4] = {};
-  for_each_dimension(in, row, m0, storage, [&](int, const Pack<T, kTile> position, T center, T precision) {
-    const T slope = precision * static_cast<T>(-std::numbers::log2e / 2);
+  for_each_dimension(in, row, m0, storage,
+                     [&](int, const Pack<T, kTile> position, T center, T precision) {
+                       const T slope = precision * static_cast<T>(-std::numbers::log2e / 2);
 #pragma unroll
-    for (int i = 0; i < kTile; ++i) {
-      const T difference = center - position[i];
-      exponents[i / 8][i / 4 % 2][i % 4] += difference * slope * difference;
-    }
-  });
+                       for (int i = 0; i < kTile; ++i) {
+                         const T difference = center - position[i];
+                         exponents[i / 8][i / 4 % 2][i % 4] += difference * slope * difference;
+                       }
+                     });
   const T amplitude = in.amplitude[row];
 #pragma unroll
   for (int i = 0; i < kTile; ++i) {
@@ -85,7 +86,9 @@ struct TileAccess {
     const bool own_row = layout == Layout::feature_major;
     row = first_row + (own_row ? lane_index() : lane_index() / kTile);
     m = m0 + (own_row ? 0 : lane_index() % kTile);
-    inside = row >= rows || m >= count ? 0 : static_cast<int>(own_row ? count - m : (rows - row + 1) / 2);
+    inside = row >= rows || m >= count
+                 ? 0
+                 : static_cast<int>(own_row ? count - m : (rows - row + 1) / 2);
   }
 
   /// Calls visit(i, element) for the elements inside.
@@ -151,7 +154,9 @@ __device__ __forceinline__ void find_products(const FeaturesVjp<T>& call, int fi
   }
   if (from.log_cotangent.given()) {
     T more[kTile] = {};
-    tile(Layout::feature_major).for_each(from.log_cotangent, [&](int i, T element) { more[i] = element; });
+    tile(Layout::feature_major).for_each(from.log_cotangent, [&](int i, T element) {
+      more[i] = element;
+    });
 #pragma unroll
     for (int i = 0; i < kTile; ++i) out[i] += more[i];
   }
@@ -188,25 +193,26 @@ __global__ void __launch_bounds__(kBlockThreads, kBackwardBlocks<T>)
       T* second_moment = call.moments.second.data + row;
       T* d_inducing = d_inducing_slices.row(warp_in_grid()) + m0 + lane_index();
       const bool has_inducing = lane_index() < kTile && m0 + lane_index() < count;
-      for_each_dimension(in, row, m0, storage, [&](int q, const Pack<T, kTile> position, T center, T precision) {
-        T first[2] = {};
-        T second[2] = {};
-        T pulls[kTile];
+      for_each_dimension(in, row, m0, storage,
+                         [&](int q, const Pack<T, kTile> position, T center, T precision) {
+                           T first[2] = {};
+                           T second[2] = {};
+                           T pulls[kTile];
 #pragma unroll
-        for (int i = 0; i < kTile; ++i) {
-          const T difference = center - position[i];
-          const T moment = products[i] * difference;
-          first[i % 2] += moment;
-          second[i % 2] += moment * difference;
-          pulls[i] = moment * (precision * weight);
-        }
-        accumulate(m0 == 0, first_moment, first[0] + first[1]);
-        accumulate(m0 == 0, second_moment, second[0] + second[1]);
-        first_moment += call.moments.first.stride;
-        second_moment += call.moments.second.stride;
-        const T total = sum_and_scatter<kWarpSize>(pulls);
-        if (has_inducing) add_without_waiting(d_inducing + q * count, total);
-      });
+                           for (int i = 0; i < kTile; ++i) {
+                             const T difference = center - position[i];
+                             const T moment = products[i] * difference;
+                             first[i % 2] += moment;
+                             second[i % 2] += moment * difference;
+                             pulls[i] = moment * (precision * weight);
+                           }
+                           accumulate(m0 == 0, first_moment, first[0] + first[1]);
+                           accumulate(m0 == 0, second_moment, second[0] + second[1]);
+                           first_moment += call.moments.first.stride;
+                           second_moment += call.moments.second.stride;
+                           const T total = sum_and_scatter<kWarpSize>(pulls);
+                           if (has_inducing) add_without_waiting(d_inducing + q * count, total);
+                         });
     }
     call.moments.zeroth[row] = zeroth;
   }
@@ -227,8 +233,8 @@ void run_kernel(const Queue& queue, const Features<T>& call) {
 template <class T>
 void run_kernel(const Queue& queue, const FeaturesVjp<T>& call) {
   const Index size = call.in.inducing.size();
-  const Index blocks = resident_blocks(queue, kBackwardBlocks<T>, divide_up(call.in.rows, kWarpSize),
-                                       size * Index{sizeof(T)});
+  const Index blocks = resident_blocks(queue, kBackwardBlocks<T>,
+                                       divide_up(call.in.rows, kWarpSize), size * Index{sizeof(T)});
   const Scratch<T> slices(queue.memory, blocks * kWarpsPerBlock, size);
   queue.zero(slices);
   launch(queue, features_vjp_kernel<T>, blocks, 1, kBlockThreads, call, MatrixView<T>(slices));

@@ -86,8 +86,8 @@ void run_sum(const Queue& queue, Index outputs, Index length, const F& formula) 
     sharers = std::min({sharers, widest, power_of_two_for(busy_threads / outputs)});
   }
   const Index blocks = divide_up(outputs, kFormulaThreads / sharers);
-  const Index splits = std::min(length / (sharers * kTermsPerThread),
-                                busy_threads / (blocks * kFormulaThreads));
+  const Index splits =
+      std::min(length / (sharers * kTermsPerThread), busy_threads / (blocks * kFormulaThreads));
   if (splits <= 2) {
     return launch(queue, sum_kernel<F>, blocks, 1, kFormulaThreads, formula, outputs, length,
                   sharers, static_cast<double*>(nullptr));

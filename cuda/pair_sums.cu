@@ -37,7 +37,8 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
   auto& squares = warp_storage<SquareStorage<T, kHeld>>().squares;
 #pragma unroll
   for (int i = 0; i < kPairBlock * Steps; ++i) {
-    squares[i / kHeld][i % kHeld][lane_index()] = squared_difference(in, i % kHeld, m0 + i / kHeld, k0);
+    squares[i / kHeld][i % kHeld][lane_index()] =
+        squared_difference(in, i % kHeld, m0 + i / kHeld, k0);
   }
 
   const Exp2<T> exp2;
@@ -108,7 +109,8 @@ void run_kernel(const Queue& queue, const PairSums<T>& call) {
   const PackedPairs<T> packed(queue, call.in);
   with_steps(call.in.inducing.cols, [&](auto steps) {
     launch(queue, pair_sums_kernel<T, steps>, divide_up(used.rows * pair_blocks, kWarpsPerBlock), 1,
-           kBlockThreads, packed.tables, static_cast<int>(pair_blocks), static_cast<int>(rows_per_slice), used);
+           kBlockThreads, packed.tables, static_cast<int>(pair_blocks),
+           static_cast<int>(rows_per_slice), used);
   });
   add_slices(queue, used, count, 1, call.sums, 1, Part::lower);
 }

@@ -143,7 +143,8 @@ class Walk {
 
     __device__ __forceinline__ Column(const Walk& walk, int first_k) : k0(first_k) {
 #pragma unroll
-      for (int s = 0; s < Steps; ++s) for_exponents[s] = walk.position(k0 + walk.g_, walk.t_)[4 * s];
+      for (int s = 0; s < Steps; ++s)
+        for_exponents[s] = walk.position(k0 + walk.g_, walk.t_)[4 * s];
 #pragma unroll
       for (int c = 0; c < 2; ++c) {
         const int k = k0 + 2 * walk.t_ + c;
@@ -207,13 +208,14 @@ class Walk {
     const T own_shares[4] = {shares[0], shares[8], shares[16], shares[24]};
     sync_warp();
     add_rate_gradient(terms, differences, d_rate);
-    add_to_feature(d_features(m) + t_, (own_shares[0] + own_shares[1]) + (own_shares[2] + own_shares[3]));
+    add_to_feature(d_features(m) + t_,
+                   (own_shares[0] + own_shares[1]) + (own_shares[2] + own_shares[3]));
     add_inducing_gradient(m, transposed, differences, column);
   }
 
   /// Turns the decays into terms, and leaves them and the feature m's gradient in shared memory.
-  __device__ __forceinline__ void share_terms(T (&decay)[2][4], const Cursor& cursor, Column& column,
-                                              Term<T> (&terms)[2][4]) const {
+  __device__ __forceinline__ void share_terms(T (&decay)[2][4], const Cursor& cursor,
+                                              Column& column, Term<T> (&terms)[2][4]) const {
     T d_own[4];
 #pragma unroll
     for (int c = 0; c < 2; ++c) {
@@ -229,13 +231,15 @@ class Walk {
         at(terms, r, c) = Term<T>::quickly_of(term);
       }
 #pragma unroll
-      for (int i = 0; i < 4 / kChunk; ++i) storage_.terms[i][storage_.slot(2 * t_ + c, g_)] = chunks[i];
+      for (int i = 0; i < 4 / kChunk; ++i)
+        storage_.terms[i][storage_.slot(2 * t_ + c, g_)] = chunks[i];
     }
 #pragma unroll
     for (int r = 0; r < 4; ++r) storage_.d_own[r][8 * t_ + g_] = d_own[r];
   }
 
-  /// A result fragment serves as an A fragment if its columns 2 t and 2 t + 1 stand for t and t + 4.
+  /// A result fragment serves as an A fragment if its columns 2 t and 2 t + 1 stand for t and t
+  /// + 4.
   static __device__ __forceinline__ void add_rate_gradient(const Term<T> (&terms)[2][4],
                                                            const T (&differences)[kDimTiles][2],
                                                            RateSums& sums) {
@@ -248,7 +252,8 @@ class Walk {
     }
   }
 
-  __device__ __forceinline__ void add_inducing_gradient(int m, const Pack<T, kChunk> (&terms)[8 / kChunk],
+  __device__ __forceinline__ void add_inducing_gradient(int m,
+                                                        const Pack<T, kChunk> (&terms)[8 / kChunk],
                                                         const T (&differences)[kDimTiles][2],
                                                         Column& column) const {
     const auto term = [&](int r) { return Term<T>::quickly_of(terms[r / kChunk][r % kChunk]); };
@@ -265,7 +270,8 @@ class Walk {
     for (int e = 0; e < 2 * kDimTiles; ++e) {
       const T dot = kPasses<T> == 1 ? dots[0][e] : dots[0][e] + dots[kPasses<T> - 1][e];
       column.d_inducing[e / 2][e % 2] += dot * differences[e / 2][e % 2];
-      d_own[e / 2] = e % 2 == 0 ? -dot * differences[e / 2][0] : d_own[e / 2] - dot * differences[e / 2][1];
+      d_own[e / 2] =
+          e % 2 == 0 ? -dot * differences[e / 2][0] : d_own[e / 2] - dot * differences[e / 2][1];
     }
     add_without_waiting(d_inducing(m) + 8 * (t_ % 2), sum_and_scatter<2>(d_own));
   }
@@ -275,12 +281,14 @@ class Walk {
   }
   /// At row 4 g.
   __device__ __forceinline__ T* d_features(int m) const {
-    return plan_.d_features + unsigned(share_ * plan_.share_stride + own_row_ + m * plan_.d_feature_stride);
+    return plan_.d_features +
+           unsigned(share_ * plan_.share_stride + own_row_ + m * plan_.d_feature_stride);
   }
   /// At dimension g. A warp has two slices, which saves each step a round of shuffles.
   __device__ __forceinline__ T* d_inducing(int m) const {
     const int slice = 2 * warp_in_grid() + t_ / 2;
-    return plan_.d_inducing_slices + unsigned((slice * in_.count + m) * padded_dims() + own_dimension());
+    return plan_.d_inducing_slices +
+           unsigned((slice * in_.count + m) * padded_dims() + own_dimension());
   }
   __device__ __forceinline__ const T* position(int m, int q) const {
     return in_.inducing + unsigned(m * padded_dims() + q);
@@ -326,6 +334,9 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
 
 template <class T>
 void run_kernel(const Queue& queue, const PairSumsVjp<T>& call) {
+  // Summing over rows as well would cost this kernel more shuffles than the other takes in all.
+  if (call.sums.given()) run_kernel(queue, PairSums<T>{call.in, call.sums});
+
   const Index count = call.in.inducing.rows;
   const Index dims = call.in.inducing.cols;
   const Index columns = divide_up(count, kPairBlock);
@@ -340,12 +351,22 @@ void run_kernel(const Queue& queue, const PairSumsVjp<T>& call) {
 
   const PackedPairs<T> packed(queue, call.in);
   const Scratch<T> cotangents(queue.memory, count + 1, columns * kPairBlock);
-  run_formula(queue, cotangents.rows, cotangents.cols, PairCotangents<T>{call.cotangent, cotangents});
-  const Scratch<T> d_inducing_slices(queue.memory, 2 * blocks * kWarpsPerBlock, count * padded_dims);
+  run_formula(queue, cotangents.rows, cotangents.cols,
+              PairCotangents<T>{call.cotangent, cotangents});
+  const Scratch<T> d_inducing_slices(queue.memory, 2 * blocks * kWarpsPerBlock,
+                                     count * padded_dims);
   const Index pitch = row_tiles * kTileRows;
   const Scratch<T> slices(queue.memory, shares > 1 ? shares : 0, (count + dims) * pitch);
-  WalkPlan<T> plan{static_cast<int>(row_tiles), static_cast<int>(shares), band,
-                   static_cast<int>(cotangents.stride), cotangents.data, static_cast<int>(slices.stride), static_cast<int>(call.d_log_features.stride), call.d_log_features.data, call.d_rate, d_inducing_slices.data};
+  WalkPlan<T> plan{static_cast<int>(row_tiles),
+                   static_cast<int>(shares),
+                   band,
+                   static_cast<int>(cotangents.stride),
+                   cotangents.data,
+                   static_cast<int>(slices.stride),
+                   static_cast<int>(call.d_log_features.stride),
+                   call.d_log_features.data,
+                   call.d_rate,
+                   d_inducing_slices.data};
   queue.zero(d_inducing_slices);
   if (shares > 1) {
     queue.zero(slices);

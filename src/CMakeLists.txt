@@ -14,7 +14,7 @@ add_library(gplvm_core OBJECT
   model/parameters.cpp model/pca.cpp
   ops/rbf_psi.cpp ops/statistics.cpp
   train/collapsed.cpp train/fit.cpp train/latent_step.cpp train/lbfgs.cpp train/start.cpp
-  train/svi.cpp)
+  train/svi.cpp train/svi_schedule.cpp)
 target_include_directories(gplvm_core PUBLIC ${PROJECT_SOURCE_DIR}/include . PRIVATE ${GPLVM_LAPACK_INCLUDE})
 target_link_libraries(gplvm_core
   PUBLIC fmt::fmt PkgConfig::Highway

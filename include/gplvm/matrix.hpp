@@ -36,6 +36,9 @@ struct MatrixView {
   constexpr MatrixView row_range(Index first, Index count) const {
     return given() ? MatrixView(row(first), count, cols, stride) : MatrixView();
   }
+  constexpr MatrixView col_range(Index first, Index count) const {
+    return {data + first, rows, count, stride};
+  }
 };
 
 /// A row-major matrix that owns its host memory.

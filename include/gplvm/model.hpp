@@ -17,7 +17,7 @@ struct GPLVM_API Model {
   Matrix inducing;                  ///< M x Q
   std::vector<double> lengthscale;  ///< Q
   double signal_variance = 1;
-  double jitter = 1e-8;  ///< k(Z, Z) gets jitter * signal_variance on its diagonal.
+  double jitter = 1e-8;                ///< k(Z, Z) gets jitter * signal_variance on its diagonal.
   std::vector<double> noise_variance;  ///< One value, or D
   std::vector<double> offset;          ///< D
   std::vector<double> scale;           ///< D

@@ -61,11 +61,13 @@ GPLVM_API void rbf_kernel(Context& context, MatrixView<const float> x,
 
 /// `out` is what rbf_kernel gave.
 GPLVM_API void rbf_kernel_vjp(Context& context, MatrixView<const double> x,
-                              const Rbf<const double>& kernel, MatrixView<const double> out, MatrixView<const double> d_out,
-                              MatrixView<double> d_x, const Rbf<double>& d_kernel);
+                              const Rbf<const double>& kernel, MatrixView<const double> out,
+                              MatrixView<const double> d_out, MatrixView<double> d_x,
+                              const Rbf<double>& d_kernel);
 GPLVM_API void rbf_kernel_vjp(Context& context, MatrixView<const float> x,
-                              const Rbf<const float>& kernel, MatrixView<const float> out, MatrixView<const float> d_out,
-                              MatrixView<float> d_x, const Rbf<float>& d_kernel);
+                              const Rbf<const float>& kernel, MatrixView<const float> out,
+                              MatrixView<const float> d_out, MatrixView<float> d_x,
+                              const Rbf<float>& d_kernel);
 
 GPLVM_API void rbf_psi(Context& context, const Latents<const double>& latents,
                        const Rbf<const double>& kernel, const Psi<double>& out);

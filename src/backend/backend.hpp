@@ -48,6 +48,7 @@ struct Product {
   Write write = Write::replace;
   Shortcut shortcut = Shortcut::none;
   double factor = 1;
+  Index stair_height = 1;  ///< For left_is_upper: how many rows share each step of the diagonal.
 };
 
 /// Work is queued in order and may not be done on return, apart from upload, download and shuffle.

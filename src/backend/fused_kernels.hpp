@@ -83,6 +83,7 @@ struct PairSumsVjp {
   MatrixView<T> d_log_features;
   MatrixView<T> d_rate;
   View d_inducing;
+  View sums;  ///< If given, also gets what PairSums would add, where possible from the same pass.
 };
 
 using FeatureKernel =

@@ -22,7 +22,7 @@ constexpr Index kQ = 7;
 constexpr Index kD = 5;
 
 template <class T>
-constexpr double kTolerance = std::is_same_v<T, float> ? 1e-3 : 1e-9;
+constexpr double kTolerance = std::is_same_v<T, float> ? 2e-5 : 1e-11;
 
 /// The same values on every call with one seed, so that all devices see one problem.
 class Draws {
@@ -70,7 +70,8 @@ class Prober {
     rbf_kernel(context_, latents_.mean, kernel_, output(kN, kM));
     record("rbf_kernel");
     const MatrixView<T> d_x = output(kN, kQ);
-    rbf_kernel_vjp(context_, latents_.mean, kernel_, input(Matrix(kN, kM, 0.5)), positive(kN, kM), d_x, d_kernel());
+    rbf_kernel_vjp(context_, latents_.mean, kernel_, input(Matrix(kN, kM, 0.5)), positive(kN, kM),
+                   d_x, d_kernel());
     record("rbf_kernel_vjp");
     rbf_psi(context_, latents_, kernel_, {flat(output(1, kN)), output(kN, kM), output(kM, kM)});
     record("rbf_psi");

@@ -66,7 +66,7 @@ class CpuBackend final : public Backend {
   Index chunk_rows(Index width) const override {
     constexpr Index kValuesPerThread = 65536;  // About half of a core's second cache.
     return team_.threads * kRowPadding *
-           std::clamp<Index>(kValuesPerThread / (width * kRowPadding), 2, 8);
+           std::clamp<Index>(kValuesPerThread / (width * kRowPadding), 1, 8);
   }
 
   void apply(Index rows, Index cols, const Formula& formula) override {

@@ -231,10 +231,10 @@ HWY_NOINLINE void add_row_moments(const FeaturesVjp<T>& call, const MatrixView<c
     const Index m = span.begin + v * kLanes<T>;
     GPLVM_UNROLL
     for (int i = 0; i < kRowsAtOnce; ++i) {
-      const Vec<T> product =
-          n + i < in.rows ? hn::Mul(load_first(&from.features(n + i, m), span.end - m),
-                                    load_first(&from.cotangent(n + i, m), span.end - m))
-                          : splat<T>(0);
+      const Vec<T> product = n + i < in.rows
+                                 ? hn::Mul(load_first(&from.features(n + i, m), span.end - m),
+                                           load_first(&from.cotangent(n + i, m), span.end - m))
+                                 : splat<T>(0);
       store(product, products, v * kRowsAtOnce + i);
       zeroth[0][i] = hn::Add(zeroth[0][i], product);
     }
@@ -251,7 +251,8 @@ HWY_NOINLINE void add_row_moments(const FeaturesVjp<T>& call, const MatrixView<c
     }
     // The first dimensions each fetch one of the next rows, so memory is never idle.
     const MatrixView<const T>& matrix = q % 2 == 0 ? from.features : from.cotangent;
-    const T* next = &matrix(std::min(n + (q < 2 * kRowsAtOnce ? kRowsAtOnce + q / 2 : 0), in.rows - 1), span.begin);
+    const T* next = &matrix(
+        std::min(n + (q < 2 * kRowsAtOnce ? kRowsAtOnce + q / 2 : 0), in.rows - 1), span.begin);
     const T* positions = &lines(q, span.begin);
     T* line_pulls = &pulls(q, span.begin);
     for (Index v = 0; v < vectors; ++v) {
@@ -318,7 +319,8 @@ void run(const Team& team, const Features<T>& call) {
 
 template <class T>
 void run(const Team& team, const FeaturesVjp<T>& call) {
-  (call.from.layout == Layout::row_major ? backward_row_major<T> : backward_feature_major<T>)(team, call);
+  (call.from.layout == Layout::row_major ? backward_row_major<T> : backward_feature_major<T>)(team,
+                                                                                              call);
 }
 
 }  // namespace

@@ -17,16 +17,19 @@ constexpr Index kColumnGrain = 16;
 
 template <class F>
 void map_region(const F formula, Span rows, Span cols) {
-  for (Index i = rows.begin; i < rows.end; ++i) {
-    if constexpr (std::is_base_of_v<LaneMap, F>) {
-      // The compiler's own vector type has every operator that double has.
-      using Lanes [[gnu::vector_size(sizeof(double) * kLanes<double>), gnu::may_alias]] = double;
-      for (Index j = cols.begin; j < cols.end; j += kLanes<double>) {
-        formula.template run<Lanes>(i, j);
-      }
-    } else {
+  if constexpr (std::is_base_of_v<LaneMap, F>) {
+    // The compiler's own vector type has every operator that double has.
+    using Lanes [[gnu::vector_size(sizeof(double) * kLanes<double>), gnu::may_alias]] = double;
+    // One vector of columns at a time, so that its lines stay in the first cache.
+    for (Index j = cols.begin; j < cols.end; j += kLanes<double>) {
+      for (Index i = rows.begin; i < rows.end; ++i) formula.template run<Lanes>(i, j);
+    }
+  } else {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      F line = formula;
+      if constexpr (requires { formula.for_row(i); }) line = formula.for_row(i);
 #pragma omp simd
-      for (Index j = cols.begin; j < cols.end; ++j) formula(i, j);
+      for (Index j = cols.begin; j < cols.end; ++j) line(i, j);
     }
   }
 }
@@ -83,7 +86,8 @@ void run(const Team& team, Index rows, Index cols, const F& formula) {
       formula.store(i, totals(0, i));
     }
   } else {
-    team.run(parts, [&](Index part) HWY_ATTR { map_region(formula, rows_of(part), cols_of(part)); });
+    team.run(parts,
+             [&](Index part) HWY_ATTR { map_region(formula, rows_of(part), cols_of(part)); });
   }
 }
 

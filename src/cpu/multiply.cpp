@@ -61,7 +61,8 @@ HWY_NOINLINE void multiply_into(const Product& product, Index row, Span cols, Sp
     GPLVM_UNROLL
     for (int v = 0; v < Width; ++v, out += kLanes<double>) {
       const Index count = v < Width - 1 ? kLanes<double> : tail;
-      store_first(hn::MulAdd(factor, sums[i][v], add ? load_first(out, count) : splat(0.0)), out, count);
+      store_first(hn::MulAdd(factor, sums[i][v], add ? load_first(out, count) : splat(0.0)), out,
+                  count);
     }
   }
 }
@@ -75,7 +76,7 @@ void multiply_panel(const Product& product, const Region& region, const double* 
     if (product.shortcut == Shortcut::left_is_lower) {
       depth.end = std::clamp(row_end, depth.begin, depth.end);
     } else if (product.shortcut == Shortcut::left_is_upper) {
-      depth.begin = std::clamp(row, depth.begin, depth.end);
+      depth.begin = std::clamp(row / product.stair_height, depth.begin, depth.end);
     } else if (product.shortcut == Shortcut::lower_result) {
       cols.end = std::min(cols.end, round_up(row_end, kLanes<double>));
     }
@@ -100,7 +101,8 @@ void multiply_region(const Product& product, const Region& region) {
       for (Index col = region.cols.begin; col < region.cols.end; col += kPanelWidth) {
         const Span cols{col, std::min(col + kPanelWidth, region.cols.end)};
         pack_panel(product.right, depth, cols, panel);
-        multiply_panel(product, {rows, cols, depth}, panel, product.write == Write::add || layer > 0);
+        multiply_panel(product, {rows, cols, depth}, panel,
+                       product.write == Write::add || layer > 0);
       }
     }
   }
@@ -144,7 +146,8 @@ void multiply(const Team& team, const Product& product) {
   }
   team.run(parts, [&](Index part) HWY_ATTR {
     Region region{{0, rows}, {0, cols}, {0, depth}};
-    if (cols >= rows) {
+    // Columns are mostly rows of the data, which should stay with the thread that made them.
+    if (cols >= std::min(rows, parts * kTileRows<double>)) {
       region.cols = share(cols, part, parts, kLanes<double>);
     } else {
       region.rows = share(rows, part, parts, kBlockHeight);

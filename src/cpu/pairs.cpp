@@ -33,7 +33,8 @@ class PairTile {
 
   static Index size(const PairInputs<T>& in) {
     const Index dims = in.inducing.cols;
-    return (in.inducing.rows + dims + kRun) * kRows + dims * (round_up(in.inducing.rows, kRun) + 2 * kRun);
+    return (in.inducing.rows + dims + kRun) * kRows +
+           dims * (round_up(in.inducing.rows, kRun) + 2 * kRun);
   }
 
   PairTile(const PairInputs<T>& inputs, T*& cursor)
@@ -114,6 +115,44 @@ Index parts_for(const Team& team, const PairInputs<T>& in) {
   return team.parts_for(tiles, tiles * in.inducing.rows * in.inducing.rows * 40);
 }
 
+/// Each part's running pair sums, in rows of whole runs.
+template <class T>
+class PartialSums {
+ public:
+  PartialSums(Memory& memory, Index parts, View total)
+      : total_(total), sums_(memory, parts * total.rows, round_up(total.rows, kRun)) {}
+
+  MatrixView<T> start(Index part) const {
+    const MatrixView<T> sums = sums_.row_range(part * total_.rows, total_.rows);
+    std::fill_n(sums.data, sums.size(), T{0});
+    return sums;
+  }
+
+  /// Adds the lanes of each pair's vector to sums[0 .. kRun).
+  static HWY_INLINE void add_run(Vec<T> (&totals)[kRun], Index length, T* sums) {
+    for (Index k = length; k < kRun; ++k) totals[k] = splat<T>(0);
+    GPLVM_UNROLL
+    for (int v = 0; v < kRun / kLanes<T>; ++v) {
+      store(hn::Add(load(sums, v), sum_each<T, kLanes<T>>(totals + v * kLanes<T>)), sums, v);
+    }
+  }
+
+  void add_to_total(const Team& team) const {
+    const Index adders = team.parts_for(total_.rows, sums_.size() / 4);
+    team.run(adders, [&](Index adder) HWY_ATTR {
+      for (Index m = adder; m < total_.rows; m += adders) {
+        for (Index row = m; row < sums_.rows; row += total_.rows) {
+          for (Index k = 0; k <= m; ++k) total_(m, k) += sums_(row, k);
+        }
+      }
+    });
+  }
+
+ private:
+  View total_;
+  Scratch<T> sums_;
+};
+
 /// Adds a run's sums over one tile of rows to sums[0 .. kRun).
 template <class T>
 HWY_NOINLINE void add_run_sums(const T* exponents, const T* own, const T* others, const T* weight,
@@ -135,23 +174,17 @@ HWY_NOINLINE void add_run_sums(const T* exponents, const T* own, const T* others
     }
     totals[k] = hn::Add(halves[0], halves[1]);
   }
-  for (Index k = length; k < kRun; ++k) totals[k] = splat<T>(0);
-  GPLVM_UNROLL
-  for (int v = 0; v < kRun / kLanes<T>; ++v) {
-    store(hn::Add(load(sums, v), sum_each<T, kLanes<T>>(totals + v * kLanes<T>)), sums, v);
-  }
+  PartialSums<T>::add_run(totals, length, sums);
 }
 
 template <class T>
 void run(const Team& team, const PairSums<T>& call) {
   constexpr Index kRows = kTileRows<T>;
-  const Index count = call.in.inducing.rows;
   const Index parts = parts_for(team, call.in);
   const Scratch<T> storage(team.memory, parts, PairTile<T>::size(call.in));
-  const Scratch<T> partial_sums(team.memory, parts * count, round_up(count, kRun));
+  const PartialSums<T> partials(team.memory, parts, call.sums);
   team.run(parts, [&](Index part) HWY_ATTR {
-    const MatrixView<T> sums = partial_sums.row_range(part * count, count);
-    std::fill_n(sums.data, sums.size(), T{0});
+    const MatrixView<T> sums = partials.start(part);
     T* cursor = storage.row(part);
     PairTile<T> tile(call.in, cursor);
     const Span rows = share(call.in.rows, part, parts, kRows);
@@ -163,14 +196,7 @@ void run(const Team& team, const PairSums<T>& call) {
       });
     }
   });
-  const Index adders = team.parts_for(count, partial_sums.size() / 4);
-  team.run(adders, [&](Index adder) HWY_ATTR {
-    for (Index m = adder; m < count; m += adders) {
-      for (Index row = m; row < partial_sums.rows; row += count) {
-        for (Index k = 0; k <= m; ++k) call.sums(m, k) += partial_sums(row, k);
-      }
-    }
-  });
+  partials.add_to_total(team);
 }
 
 template <class T>
@@ -182,13 +208,14 @@ class PairGradients {
     return PairTile<T>::size(in) + (in.inducing.rows + 2 * in.inducing.cols) * kRows;
   }
 
-  PairGradients(const PairSumsVjp<T>& call, T* cursor, T* d_inducing)
+  PairGradients(const PairSumsVjp<T>& call, T* cursor, T* d_inducing, MatrixView<T> sums)
       : call_(call),
         tile_(call.in, cursor),
         d_features_(take(cursor, tile_.count * kRows)),
         d_rate_(take(cursor, tile_.dims * kRows)),
         weighted_rate_(take(cursor, tile_.dims * kRows)),
-        d_inducing_(d_inducing) {}
+        d_inducing_(d_inducing),
+        sums_(sums) {}
 
   void add_tile(Index first) {
     tile_.load_rows(first);
@@ -200,7 +227,11 @@ class PairGradients {
       }
     }
     tile_.for_each_run([&](Index m, Index k0, Index length) HWY_ATTR {
-      find_terms(m, k0, length);
+      if (sums_.rows > 0) {
+        find_terms<true>(first, m, k0, length);
+      } else {
+        find_terms<false>(first, m, k0, length);
+      }
       add_rate_gradient(length);
       add_inducing_gradient(m, k0, length);
     });
@@ -213,15 +244,18 @@ class PairGradients {
 
  private:
   /// terms = cotangent h_m h_k exp(-t), which is minus the gradient of t; and the features' share.
-  HWY_NOINLINE void find_terms(Index m, Index k0, Index length) {
+  template <bool WithSums>
+  HWY_NOINLINE void find_terms(Index first, Index m, Index k0, Index length) {
     constexpr int kWidth = 4;
     const T* cotangents = &call_.cotangent(m, k0);
     const T offset = tile_.in.offset;
+    Vec<T> totals[kRun];
     for (Index n = 0; n < kRows; n += kWidth * kLanes<T>) {
       const T* own = tile_.features + m * kRows + n;
       const T* other = tile_.features + k0 * kRows + n;
       T* d_other = d_features_ + k0 * kRows + n;
       T* terms = tile_.terms + n;
+      const T* weight = tile_.in.weight + first + n;
       Vec<T> d_own[kWidth];
       GPLVM_UNROLL
       for (int v = 0; v < kWidth; ++v) d_own[v] = splat<T>(0);
@@ -231,20 +265,27 @@ class PairGradients {
         for (int v = 0; v < kWidth; ++v) decay[v] = load(terms, v);
         Exp2<T>::template apply<kWidth>(decay, offset);
         const Vec<T> cotangent = splat<T>(k0 + k == m ? cotangents[k] / 2 : cotangents[k]);
+        Vec<T> total = WithSums && n > 0 ? totals[k] : splat<T>(0);
         GPLVM_UNROLL
         for (int v = 0; v < kWidth; ++v) {
-          const Vec<T> weight = hn::Mul(hn::Mul(cotangent, load(other, v)), load(own, v));
-          const Vec<T> term = unfused(hn::Mul(weight, decay[v]));
+          const Vec<T> both = hn::Mul(load(other, v), load(own, v));
+          const Vec<T> scaled = hn::Mul(both, cotangent);
+          const Vec<T> term = unfused(hn::Mul(scaled, decay[v]));
+          if (WithSums) total = hn::MulAdd(hn::Mul(both, load(weight, v)), decay[v], total);
           d_own[v] = hn::Add(d_own[v], term);
           store(hn::Add(load(d_other, v), term), d_other, v);
-          store(std::is_same_v<T, float> ? term : hn::MulAdd(weight, splat(offset), term), terms, v);
+          store(std::is_same_v<T, float> ? term : hn::MulAdd(scaled, splat(offset), term), terms,
+                v);
         }
+        if (WithSums) totals[k] = total;
       }
       T* out = d_features_ + m * kRows + n;
       GPLVM_UNROLL
       for (int v = 0; v < kWidth; ++v) store(hn::Add(load(out, v), d_own[v]), out, v);
     }
-    std::fill(tile_.terms + length * kRows, tile_.terms + round_up(length, kPairsAtOnce) * kRows, T{0});
+    if (WithSums) PartialSums<T>::add_run(totals, length, &sums_(m, k0));
+    std::fill(tile_.terms + length * kRows, tile_.terms + round_up(length, kPairsAtOnce) * kRows,
+              T{0});
   }
 
   template <int Height>
@@ -280,8 +321,7 @@ class PairGradients {
     for (Index k = 0; k < length; k += kPairsAtOnce, terms += kPairsAtOnce * kRows) {
       Vec<T> dots[kPairsAtOnce][Height];
       clear_block<T>(dots);
-      _Pragma("GCC unroll 1")
-      for (int v = 0; v < kTileVectors; ++v) {
+      _Pragma("GCC unroll 1") for (int v = 0; v < kTileVectors; ++v) {
         Vec<T> line[kPairsAtOnce];
         GPLVM_UNROLL
         for (int j = 0; j < kPairsAtOnce; ++j) line[j] = load(terms + j * kRows, v);
@@ -322,6 +362,7 @@ class PairGradients {
   T* const d_rate_;         // Q x rows, negated
   T* const weighted_rate_;  // Q x rows
   T* const d_inducing_;     // M x Q vectors, halved
+  MatrixView<T> sums_;
 };
 
 template <class T>
@@ -329,8 +370,9 @@ void run(const Team& team, const PairSumsVjp<T>& call) {
   const Index parts = parts_for(team, call.in);
   const Scratch<T> storage(team.memory, parts, PairGradients<T>::size(call.in));
   const InducingPartials<T> partials(team.memory, parts, call.d_inducing);
+  const PartialSums<T> sums(team.memory, parts, call.sums);
   team.run(parts, [&](Index part) HWY_ATTR {
-    PairGradients<T> gradients(call, storage.row(part), partials.start(part));
+    PairGradients<T> gradients(call, storage.row(part), partials.start(part), sums.start(part));
     const Span rows = share(call.in.rows, part, parts, kTileRows<T>);
     for (Index first = rows.begin; first < rows.end; first += kTileRows<T>) {
       gradients.add_tile(first);
@@ -338,6 +380,7 @@ void run(const Team& team, const PairSumsVjp<T>& call) {
     partials.finish(part);
   });
   partials.add_to_total(2);
+  sums.add_to_total(team);
 }
 
 }  // namespace

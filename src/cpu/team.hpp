@@ -47,7 +47,7 @@ struct Team {
   /// How many parts to cut `items` into, given their total cost. It depends on nothing else, so
   /// sums are added in the same order on every run.
   Index parts_for(Index items, Index cycles) const {
-    constexpr Index kCyclesWorthAThread = 8000;
+    constexpr Index kCyclesWorthAThread = 16000;
     return std::max<Index>(1, std::min({threads, items, cycles / kCyclesWorthAThread}));
   }
 

@@ -294,7 +294,8 @@ class InducingPartials {
     return vectors_.row(part);
   }
   void finish(Index part) const {
-    for (Index i = 0; i < sums_.cols; ++i) sums_(part, i) = sum_lanes<T>(load(vectors_.row(part), i));
+    for (Index i = 0; i < sums_.cols; ++i)
+      sums_(part, i) = sum_lanes<T>(load(vectors_.row(part), i));
   }
   void add_to_total(double factor) const {
     for (Index part = 0; part < sums_.rows; ++part) {

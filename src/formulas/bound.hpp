@@ -142,7 +142,8 @@ struct TotalBound : RowSum {
   Index cost() const { return 24; }
   GPLVM_FORMULA double term(Index, Index j) const {
     if (j >= columns) return -inducing_divergence[j - columns];
-    return all_rows * (log(beta[j] / (2 * std::numbers::pi)) - beta[j] * errors[j] / *row_count) / 2;
+    return all_rows * (log(beta[j] / (2 * std::numbers::pi)) - beta[j] * errors[j] / *row_count) /
+           2;
   }
   GPLVM_FORMULA void store(Index, double total) const {
     *out = total - *latent_divergence * all_rows / *row_count;

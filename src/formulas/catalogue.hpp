@@ -17,7 +17,7 @@ using Formula = std::variant<
     // matrix.hpp
     Fill<float>, Fill<double>, Copy<float, float>, Copy<double, float>, Copy<double, double>,
     Combine, ScaleColumns, AddToDiagonal, AddTotal<float>, AddTotal<double>, RowDots,
-    AddColumnTotals,
+    AddColumnSquares,
     // rbf.hpp
     RbfPrecisions<float>, RbfPrecisions<double>, RbfAmplitudes<float>, RbfAmplitudes<double>,
     RbfChainRule<float>, RbfChainRule<double>, RbfAmplitudeChainRule<float>,
@@ -30,8 +30,8 @@ using Formula = std::variant<
     InducingDivergence, ExpectedErrors, TotalBound, NoiseGradient,
     // optimizers.hpp
     AddWeightedRows, WeightedSquares, SelectBatch, AdvanceClock, AverageStatistics, AdamStep,
-    LatentPreconditioner, InducingPreconditioner,
+    NoiseStep, LatentPreconditioner, InducingPreconditioner,
     // newton.hpp
-    ScaleColumnsByRoot, Psi1Jacobian, RowCurvatures, MeanGradients, SolveRows, MoveLatents>;
+    ScaleColumnsByRoot, SlopeMap, RowCurvatures, MeanGradients, SolveRows, MoveLatents>;
 
 }  // namespace gplvm

@@ -6,7 +6,8 @@
 //   a lane map has run<V>(i, j), which covers the columns from j that fit in V: one on a GPU, a
 //              vector's worth on a CPU. Its arrays are padded to whole vectors.
 //
-// Index j runs fastest, so it should be the contiguous one.
+// Index j runs fastest, so it should be the contiguous one. A map may offer for_row(i): an
+// equivalent for that row with look-ups done, where they would keep the CPU from vectorising.
 #pragma once
 
 #include <cmath>

@@ -90,13 +90,12 @@ struct RowDots : RowSum {
   GPLVM_FORMULA void store(Index i, double total) const { out[i] = total; }
 };
 
-/// out_j += sum_i x_ij or, with squares, sum_i x_ij^2.
-struct AddColumnTotals : ColumnSum {
+/// out_j += sum_i x_ij^2
+struct AddColumnSquares : ColumnSum {
   ConstView x;
-  bool squares;
   double* out;
 
-  GPLVM_FORMULA double term(Index i, Index j) const { return x(i, j) * (squares ? x(i, j) : 1); }
+  GPLVM_FORMULA double term(Index i, Index j) const { return x(i, j) * x(i, j); }
   GPLVM_FORMULA void store(Index j, double total) const { out[j] += total; }
 };
 

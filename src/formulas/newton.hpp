@@ -1,8 +1,11 @@
 // A damped Gauss-Newton step on each row's latent mean, and a natural-gradient step on its
-// variance. Per-row arrays are feature-major; a "stacked" one has Q blocks of `pitch` rows per line.
+// variance.
+//
+// For predicted means F^T Psi1, output r has the slope precision_q (u_rq - mean_q u_r0) along
+// dimension q, where u_r0 = sum_m F_mr Psi1_m and u_rq = sum_m F_mr z_mq Psi1_m. So one product
+// gives every u, and the Jacobian of Psi1 is never formed. Per-row arrays are feature-major.
 #pragma once
 
-#include "backend/fused_kernels.hpp"
 #include "formulas/common.hpp"
 #include "formulas/rows.hpp"
 
@@ -17,42 +20,51 @@ struct ScaleColumnsByRoot {
   GPLVM_FORMULA void operator()(Index i, Index j) const { out(i, j) = in(i, j) * sqrt(factors[j]); }
 };
 
-/// (M Q) x pitch: the derivative of Psi1 by the mean, stacked.
-struct Psi1Jacobian {
-  FeatureInputs<double> in;
-  ConstView psi1;
-  Index pitch;
+/// (outputs (Q + 1)) x M: for each output, its line F_mr z_mq for each q and then F_mr itself.
+struct SlopeMap {
+  ConstView output_map;
+  ConstView inducing;
   View out;
 
-  GPLVM_FORMULA void operator()(Index i, Index n) const {
-    const Index m = i / in.inducing.cols;
-    const Index q = i % in.inducing.cols;
-    out(m, q * pitch + n) = psi1(m, n) * in.precision(q, n) * (in.inducing(m, q) - in.center(q, n));
+  GPLVM_FORMULA void operator()(Index i, Index m) const {
+    const Index q = i % (inducing.cols + 1);
+    out(i, m) = output_map(m, i / (inducing.cols + 1)) * (q < inducing.cols ? inducing(m, q) : 1);
   }
 };
 
-/// (Q Q) x pitch: the lower triangle of I + T^T T for a stacked T.
+/// (Q ceil(Q / 4)) x rows: the lower triangle of I + J^T J, four entries at a time.
 struct RowCurvatures : LaneMap {
-  ConstView slopes;
-  Index dims;
-  Index pitch;
+  static constexpr int kWidth = 4;
+  ConstView center;
+  ConstView precision;
+  ConstView sums;  ///< The u above.
   View out;
 
-  Index cost() const { return 1 + slopes.rows / 8; }
+  Index cost() const { return 2 + sums.rows / (2 * center.rows); }
   template <class V>
   GPLVM_FORMULA void run(Index i, Index n) const {
-    const Index p = i / dims;
-    const Index q = i % dims;
-    if (q > p) return;
-    V total = V{} + (p == q ? 1.0 : 0.0);
-    for (Index r = 0; r < slopes.rows; ++r) {
-      total += lanes<V>(slopes(r, p * pitch + n)) * lanes<V>(slopes(r, q * pitch + n));
+    const Index dims = center.rows;
+    const Index p = i % dims;
+    const Index first = i / dims * kWidth;
+    if (first > p) return;
+    V totals[kWidth] = {};
+    for (Index line = 0; line < sums.rows; line += dims + 1) {
+      const V level = lanes<V>(sums(line + dims, n));
+      const V own = lanes<V>(sums(line + p, n)) - lanes<V>(center(p, n)) * level;
+      for (int k = 0; k < kWidth; ++k) {
+        const Index q = at_most(first + k, p);
+        totals[k] += own * (lanes<V>(sums(line + q, n)) - lanes<V>(center(q, n)) * level);
+      }
     }
-    lanes<V>(out(i, n)) = total;
+    for (int k = 0; k < kWidth; ++k) {
+      const Index q = at_most(first + k, p);
+      lanes<V>(out(p * dims + q, n)) =
+          totals[k] * lanes<V>(precision(p, n)) * lanes<V>(precision(q, n)) + (p == q ? 1.0 : 0.0);
+    }
   }
 };
 
-/// Q x pitch: the bound's gradient by the means, feature-major.
+/// Q x rows: the bound's gradient by the means, feature-major.
 struct MeanGradients {
   ConstView mean;
   ConstView d_mean;
@@ -64,7 +76,7 @@ struct MeanGradients {
   }
 };
 
-/// 1 x pitch. Solves each row's system in place through L D L^T, which needs no square root.
+/// 1 x rows. Solves each row's system in place through L D L^T, which needs no square root.
 struct SolveRows : LaneMap {
   View matrices;
   View vectors;

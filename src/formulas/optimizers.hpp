@@ -6,7 +6,7 @@
 
 namespace gplvm {
 
-inline constexpr Index kMaxHistory = 32;
+inline constexpr Index kMaxHistory = 16;
 
 /// history x n: out = factor * diagonal * (base + sum_i coefficients_i rows_i)
 struct AddWeightedRows : ColumnSum {
@@ -64,7 +64,7 @@ struct SviClock {
   Index position;  ///< In the epoch's order of rows.
   Index step;
   double learning_rate;
-  double noise_learning_rate;
+  double noise_rate;
   double statistics_rate;
   double latent_rate;
   double bound_total;  ///< Of the steps since the host last looked.
@@ -111,7 +111,6 @@ struct AverageStatistics {
 struct AdamStep {
   const SviClock* clock;
   const double* gradient;
-  Index first_noise;
   double* first_moment;
   double* second_moment;
   double* parameters;
@@ -121,8 +120,21 @@ struct AdamStep {
     const double even_share = 1 / static_cast<double>(clock->step + 1);
     first_moment[j] += at_least(even_share, 0.1) * (gradient[j] - first_moment[j]);
     second_moment[j] += at_least(even_share, 0.01) * (gradient[j] * gradient[j] - second_moment[j]);
-    const double rate = j < first_noise ? clock->learning_rate : clock->noise_learning_rate;
-    parameters[j] += rate * first_moment[j] / (sqrt(second_moment[j]) + 1e-12);
+    parameters[j] += clock->learning_rate * first_moment[j] / (sqrt(second_moment[j]) + 1e-12);
+  }
+};
+
+/// 1 x noises. Moves each noise variance part of the way to its batch's mean squared error, which
+/// is 1 + 2 gradient / entries times as large.
+struct NoiseStep {
+  const SviClock* clock;
+  const double* gradient;
+  double entries;  ///< Per noise.
+  double* logarithms;
+
+  Index cost() const { return 24; }
+  GPLVM_FORMULA void operator()(Index, Index j) const {
+    logarithms[j] += log(at_most(1 + clock->noise_rate * 2 * gradient[j] / entries, 2.0));
   }
 };
 

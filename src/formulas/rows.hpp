@@ -25,6 +25,9 @@ struct ReadObservations {
   const double* inverse_scale;
   View out;
 
+  ReadObservations for_row(Index i) const {
+    return {data, {rows[i] - i, rows.count}, offset, inverse_scale, out};
+  }
   GPLVM_FORMULA void operator()(Index i, Index d) const {
     out(i, d) = (static_cast<double>(data(rows[i], d)) - offset[d]) * inverse_scale[d];
   }

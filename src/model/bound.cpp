@@ -63,37 +63,68 @@ void Bound::for_each_collected_chunk(Visit visit) {
                      ReadLatents{layout_.means(flat_), layout_.log_variances(flat_), rows,
                                  chunk_mean_, chunk_variance_, chunk_divergence_});
     }
-    visit(rows, StatisticsChunk{{chunk_mean_.row_range(0, count), chunk_variance_.row_range(0, count)},
-                                chunk_y_.row_range(0, count)});
+    visit(rows,
+          StatisticsChunk{backend_,
+                          kernel(),
+                          whitener_,
+                          {chunk_mean_.row_range(0, count), chunk_variance_.row_range(0, count)},
+                          chunk_y_.row_range(0, count)});
   });
 }
 
-void Bound::collect(RowSet rows) {
+void Bound::start_collecting(RowSet rows) {
   collected_ = rows;
   loaded_ = {};
   backend_.fill(View(statistics_.squares, 1, layout_.columns + 1), 0);
   backend_.fill(View(statistics_.row_count, 1, 1), static_cast<double>(rows.count));
-  StatisticsSum sum(backend_, kernel(), whitener_, layout_.columns);
-  for_each_collected_chunk([&](RowSet chunk_rows, const StatisticsChunk& chunk) {
-    sum.add(chunk);
-    backend_.apply(chunk_rows.count, layout_.columns,
-                   AddColumnTotals{{}, chunk.y, true, statistics_.squares});
-    backend_.apply(1, chunk_rows.count * layout_.dims,
-                   AddTotal<double>{{}, chunk_divergence_.data, 1, 1, statistics_.latent_divergence});
-  });
+}
+
+void Bound::add_plain_sums(const StatisticsChunk& chunk) {
+  backend_.apply(chunk.y.rows, chunk.y.cols, AddColumnSquares{{}, chunk.y, statistics_.squares});
+  backend_.apply(1, chunk.latents.mean.size(),
+                 AddTotal<double>{{}, chunk_divergence_.data, 1, 1, statistics_.latent_divergence});
+}
+
+void Bound::finish_collecting(StatisticsSum& sum) {
   sum.finish({statistics_.a, statistics_.b});
   workers_.sum(statistics_);
+}
+
+void Bound::collect(RowSet rows) {
+  start_collecting(rows);
+  StatisticsSum sum(backend_, whitener_, layout_.columns);
+  for_each_collected_chunk([&](RowSet, const StatisticsChunk& chunk) {
+    sum.add(chunk);
+    add_plain_sums(chunk);
+  });
+  finish_collecting(sum);
+}
+
+void Bound::collect_and_backward(RowSet rows, double* d_globals, const OnChunk& on_chunk) {
+  start_collecting(rows);
+  StatisticsSum sum(backend_, whitener_, layout_.columns);
+  backward(&sum, d_globals, on_chunk);
+}
+
+void Bound::backward(double* d_globals, const OnChunk& on_chunk) {
+  backward(nullptr, d_globals, on_chunk);
 }
 
 void Bound::evaluate(double* out) {
   posterior_.expected_errors(statistics_, kernel().signal_variance, errors_.data);
   backend_.apply(1, layout_.columns + layout_.inducing_count,
-                 TotalBound{{}, layout_.columns, beta(), errors_.data, posterior_.divergence(),
-                            statistics_.latent_divergence, statistics_.row_count,
-                            static_cast<double>(workers_.all_rows), out});
+                 TotalBound{{},
+                            layout_.columns,
+                            beta(),
+                            errors_.data,
+                            posterior_.divergence(),
+                            statistics_.latent_divergence,
+                            statistics_.row_count,
+                            static_cast<double>(workers_.all_rows),
+                            out});
 }
 
-void Bound::backward(double* d_globals, const std::function<void(const LatentChunk&)>& on_chunk) {
+void Bound::backward(StatisticsSum* sum, double* d_globals, const OnChunk& on_chunk) {
   const Index size = layout_.inducing_count;
   const Scratch total_beta(backend_, 1, 1);
   backend_.fill(total_beta, 0);
@@ -102,16 +133,21 @@ void Bound::backward(double* d_globals, const std::function<void(const LatentChu
   posterior_.gradient_of_a(total_beta.data, d_a);
 
   RbfGradientSum d_kernel(backend_, size, layout_.dims);
-  StatisticsVjp vjp(backend_, kernel(), whitener_, {d_a, posterior_.weighted_mean()});
+  StatisticsVjp vjp(backend_, whitener_, {d_a, posterior_.weighted_mean()});
   for_each_collected_chunk([&](RowSet rows, const StatisticsChunk& chunk) {
     const Scratch d_mean(backend_, rows.count, layout_.dims);
     const Scratch d_variance(backend_, rows.count, layout_.dims);
-    vjp.add(chunk, {{d_mean, d_variance}, nullptr, d_kernel});
-    on_chunk({rows, chunk.latents, {d_mean, d_variance}});
+    if (sum) add_plain_sums(chunk);
+    vjp.add(chunk, {{d_mean, d_variance}, nullptr, d_kernel}, {}, sum);
+    on_chunk({rows, chunk, {d_mean, d_variance}});
   });
+  if (sum) finish_collecting(*sum);
   // Psi0 is the signal variance in every row.
   backend_.apply(1, 1,
-                 AddTotal<double>{{}, total_beta.data, 1, -0.5 * static_cast<double>(collected_.count),
+                 AddTotal<double>{{},
+                                  total_beta.data,
+                                  1,
+                                  -0.5 * static_cast<double>(collected_.count),
                                   d_kernel.signal_variance});
   workers_.sum(d_kernel);
   add_prior_gradient(vjp, d_kernel);
@@ -119,9 +155,13 @@ void Bound::backward(double* d_globals, const std::function<void(const LatentChu
   backend_.apply(1, d_kernel.cols,
                  UnconstrainGradient{d_kernel.data, layout_.first_lengthscale(),
                                      hyperparameters_.data, d_globals});
-  backend_.apply(layout_.noise_count, layout_.columns / layout_.noise_count,
-                 NoiseGradient{{}, beta(), errors_.data, statistics_.row_count,
-                               d_globals + layout_.first_noise()});
+}
+
+void Bound::noise_gradient(double* d_globals) {
+  backend_.apply(
+      layout_.noise_count, layout_.columns / layout_.noise_count,
+      NoiseGradient{
+          {}, beta(), errors_.data, statistics_.row_count, d_globals + layout_.first_noise()});
 }
 
 // Through K = L L^T: dK = -L^-T X' L^-1 / 2, where X' is X's lower triangle mirrored.
@@ -131,7 +171,8 @@ void Bound::add_prior_gradient(StatisticsVjp& vjp, RbfGradientSum& d_kernel) {
   const Scratch d_prior(backend_, size, size);
   vjp.whitening_cotangent({statistics_.a, statistics_.b}, half);
   backend_.copy(half, d_prior, Part::mirrored_lower, -0.5);
-  backend_.multiply({transposed(whitener_), d_prior, half, Write::replace, Shortcut::left_is_upper});
+  backend_.multiply(
+      {transposed(whitener_), d_prior, half, Write::replace, Shortcut::left_is_upper});
   backend_.multiply(
       {transposed(whitener_), transposed(half), d_prior, Write::replace, Shortcut::left_is_upper});
 
@@ -152,12 +193,14 @@ double Bound::collapsed(const double* flat) {
 }
 
 void Bound::collapsed_gradient(double* out) {
+  noise_gradient(out);
   backward(out, [&](const LatentChunk& chunk) {
-    backend_.apply(1, chunk.latents.mean.size(),
-                   LatentGradient{chunk.latents.mean.data, chunk.latents.variance.data,
-                                  chunk.gradient.mean.data, chunk.gradient.variance.data,
-                                  layout_.means(out).row(chunk.rows.first),
-                                  layout_.log_variances(out).row(chunk.rows.first)});
+    const Latents<const double>& latents = chunk.values.latents;
+    backend_.apply(
+        1, latents.mean.size(),
+        LatentGradient{latents.mean.data, latents.variance.data, chunk.gradient.mean.data,
+                       chunk.gradient.variance.data, layout_.means(out).row(chunk.rows.first),
+                       layout_.log_variances(out).row(chunk.rows.first)});
   });
 }
 

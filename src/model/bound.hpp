@@ -1,10 +1,11 @@
 // The evidence lower bound and its gradient, in the stages that both optimisers are built from:
 //
-//   set_parameters -> collect -> posterior().set_optimal -> evaluate -> backward
+//   collapsed:  set_parameters -> collect -> posterior().set_optimal -> evaluate -> backward
+//   SVI:        set_parameters -> posterior().set_optimal -> collect_and_backward -> evaluate
 //
-// With q(v) set from the statistics of all rows this is the collapsed bound, and since that q(v) is
-// a maximum, holding it fixed gives the collapsed bound's gradient too. No stage waits for the
-// device, and a failed factorisation shows as NaN.
+// In the first, q(v) is at a maximum, so holding it fixed gives the collapsed bound's gradient. In
+// the second it is known before the rows are seen, so one pass does both directions. No stage waits
+// for the device, and a failed factorisation shows as NaN.
 #pragma once
 
 #include <functional>
@@ -29,14 +30,15 @@ struct Workers {
 /// One chunk's latents, and the data term's gradient by them.
 struct LatentChunk {
   RowSet rows;
-  Latents<const double> latents;
+  const StatisticsChunk& values;
   Latents<const double> gradient;
 };
+using OnChunk = std::function<void(const LatentChunk&)>;
 
 class Bound {
  public:
-  Bound(Backend& backend, const Observations& observations, const ParameterLayout& layout, double jitter,
-        Workers workers = {});
+  Bound(Backend& backend, const Observations& observations, const ParameterLayout& layout,
+        double jitter, Workers workers = {});
 
   /// The flat vector is read again by later stages.
   void set_parameters(const double* flat);
@@ -44,10 +46,14 @@ class Bound {
   void collect(RowSet rows);
   /// Writes the bound for all rows, in standardised units, as the collected ones estimate it.
   void evaluate(double* out);
-  /// Writes the gradient by the globals of the collected rows' data term, and hands on the latents'.
-  void backward(double* d_globals, const std::function<void(const LatentChunk&)>& on_chunk);
+  /// Writes the gradient by the kernel's parameters of the collected rows' data term, and hands on
+  /// the latents'.
+  void backward(double* d_globals, const OnChunk& on_chunk);
+  void collect_and_backward(RowSet rows, double* d_globals, const OnChunk& on_chunk);
+  /// After evaluate: the gradient by the noises.
+  void noise_gradient(double* d_globals);
 
-  /// The first four stages over all rows. Waits, and gives the bound in the data's own units.
+  /// The stages up to evaluate, over all rows. Waits, and gives the bound in the data's own units.
   double collapsed(const double* flat);
   /// After collapsed: the gradient by the whole flat vector.
   void collapsed_gradient(double* out);
@@ -64,6 +70,10 @@ class Bound {
  private:
   template <class Visit>
   void for_each_collected_chunk(Visit visit);
+  void start_collecting(RowSet rows);
+  void add_plain_sums(const StatisticsChunk& chunk);
+  void finish_collecting(StatisticsSum& sum);
+  void backward(StatisticsSum* sum, double* d_globals, const OnChunk& on_chunk);
   void add_prior_gradient(StatisticsVjp& vjp, RbfGradientSum& d_kernel);
 
   Backend& backend_;

@@ -28,12 +28,12 @@ void InducingPosterior::set_optimal(const RowStatistics& statistics) {
 
   // m_d = U^T beta_d diag(s_d) U b_d
   const View projection = weighted_mean_;
-  backend_.multiply({basis_, statistics.b, projection,
-                     Write::replace, triangular ? Shortcut::left_is_lower : Shortcut::none});
+  backend_.multiply({basis_, statistics.b, projection, Write::replace,
+                     triangular ? Shortcut::left_is_lower : Shortcut::none});
   backend_.apply(size, mean_.cols,
                  ShrinkProjection{{}, spectrum_, projection, weighted_spectrum_.data});
-  backend_.multiply({transposed(basis_), projection, mean_,
-                     Write::replace, triangular ? Shortcut::left_is_upper : Shortcut::none});
+  backend_.multiply({transposed(basis_), projection, mean_, Write::replace,
+                     triangular ? Shortcut::left_is_upper : Shortcut::none});
   backend_.apply(size, mean_.cols, ScaleColumns{mean_, spectrum_.beta, weighted_mean_});
 
   const Scratch squared_norms(backend_, 1, size);
@@ -53,9 +53,17 @@ void InducingPosterior::expected_errors(const RowStatistics& statistics,
   backend_.apply(size, size, RowDots{{}, basis_a, basis_, rotated_a.data});
   backend_.multiply({statistics.a, mean_, a_mean});
   backend_.apply(size, mean_.cols,
-                 ExpectedErrors{{}, spectrum_, statistics.a, statistics.b, mean_, a_mean,
-                                rotated_a.data, statistics.squares, statistics.row_count,
-                                signal_variance, out});
+                 ExpectedErrors{{},
+                                spectrum_,
+                                statistics.a,
+                                statistics.b,
+                                mean_,
+                                a_mean,
+                                rotated_a.data,
+                                statistics.squares,
+                                statistics.row_count,
+                                signal_variance,
+                                out});
 }
 
 // sum_d beta_d (I - S_d - m_d m_d^T) / 2
@@ -64,9 +72,9 @@ void InducingPosterior::gradient_of_a(const double* total_beta, View out) const 
   const Scratch scaled_basis(backend_, size, size);
   const Scratch lower(backend_, size, size);
   backend_.apply(size, size, ScaleRows{basis_, weighted_spectrum_.data, scaled_basis});
-  backend_.multiply({transposed(basis_), scaled_basis, lower, Write::replace, Shortcut::lower_result});
   backend_.multiply(
-      {weighted_mean_, transposed(mean_), lower, Write::add, Shortcut::lower_result});
+      {transposed(basis_), scaled_basis, lower, Write::replace, Shortcut::lower_result});
+  backend_.multiply({weighted_mean_, transposed(mean_), lower, Write::add, Shortcut::lower_result});
   backend_.apply(1, size, AddToDiagonal{lower, -1, total_beta});
   backend_.copy(lower, out, Part::mirrored_lower, -0.5);
 }

@@ -42,7 +42,8 @@ DataShape checked_shape(const DataView& data) {
   return std::visit(
       [](auto view) {
         if (view.rows < 1 || view.cols < 1) {
-          throw InvalidArgument(fmt::format("data must not be empty, but is {} x {}", view.rows, view.cols));
+          throw InvalidArgument(
+              fmt::format("data must not be empty, but is {} x {}", view.rows, view.cols));
         }
         require_shape("data", view, view.rows, view.cols);
         return DataShape{view.rows, view.cols};

@@ -63,8 +63,8 @@ PrincipalComponents find_principal_components(Backend& backend, const Observatio
     backend.from_host(directions.data, basis.values);
     backend.fill(images, 0);
     project_rows(backend, observations, directions, [&](Index, View y, View scores) {
-      backend.multiply({transposed(scores), y, images,
-                        Write::add, Shortcut::none, 1 / static_cast<double>(observations.rows())});
+      backend.multiply({transposed(scores), y, images, Write::add, Shortcut::none,
+                        1 / static_cast<double>(observations.rows())});
     });
     basis = backend.to_host(images);
   }

@@ -56,9 +56,12 @@ enum class Range { finite, non_negative, positive };
 template <class T>
 void require_range(std::string_view name, MatrixView<T> view, Range range) {
   using Limits = std::numeric_limits<std::remove_const_t<T>>;
-  const auto lowest = range == Range::finite ? Limits::lowest()
-                      : range == Range::positive ? Limits::min() : T{0};
-  const auto outside = [lowest](T value) { return !((value >= lowest) & (value <= Limits::max())); };
+  const auto lowest = range == Range::finite     ? Limits::lowest()
+                      : range == Range::positive ? Limits::min()
+                                                 : T{0};
+  const auto outside = [lowest](T value) {
+    return !((value >= lowest) & (value <= Limits::max()));
+  };
   const Index length = view.stride == view.cols ? view.size() : view.cols;
   for (Index i = 0; length > 0 && i < view.size() / length; ++i) {
     const T* values = view.row(i);

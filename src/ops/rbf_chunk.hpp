@@ -110,33 +110,41 @@ class RbfChunk {
     return {count_, features, rows_.rate, rows_.weight, inducing_, offset};
   }
 
-  void features(MatrixView<T> out, Layout layout = Layout::feature_major) {
+  void features(MatrixView<T> out, Layout layout = Layout::feature_major) const {
     backend_.run(Features<T>{feature_inputs(), layout, out});
   }
 
   /// Takes the cotangents of the features and, for Psi2, of the rates, both without the weights.
-  void backward(const FeatureCotangents<T>& from, ChunkGradients<T>& out, MatrixView<const T> d_rate = {}) {
+  void backward(const FeatureCotangents<T>& from, ChunkGradients<T>& out,
+                MatrixView<const T> d_rate = {}) const {
     const RowArray<T> storage(backend_, 2 * dims_ + 1, count_);
     const FeatureMoments<T> moments{storage.row(2 * dims_), storage.row_range(0, dims_),
                                     storage.row_range(dims_, dims_)};
     backend_.run(FeaturesVjp<T>{feature_inputs(), from, moments, out.kernel.inducing});
     backend_.apply(dims_, count_,
-                   RbfChainRule<T>{{}, rows_, moments, d_rate, out.started, out.latents.mean,
-                                   out.latents.variance, out.kernel.lengthscale});
-    backend_.apply(1, count_,
-                   RbfAmplitudeChainRule<T>{{}, rows_, moments.zeroth, out.started, out.weights,
-                                            out.kernel.signal_variance});
+                   RbfChainRule<T>{{},
+                                   rows_,
+                                   moments,
+                                   d_rate,
+                                   out.started,
+                                   out.latents.mean,
+                                   out.latents.variance,
+                                   out.kernel.lengthscale});
+    backend_.apply(
+        1, count_,
+        RbfAmplitudeChainRule<T>{
+            {}, rows_, moments.zeroth, out.started, out.weights, out.kernel.signal_variance});
     out.started = true;
   }
 
   /// The same through the pair sums. `d_features`, if given, is what they get from elsewhere.
   void backward_through_pairs(MatrixView<const T> features, T offset,
                               MatrixView<const T> pair_cotangent, MatrixView<const T> d_features,
-                              ChunkGradients<T>& out) {
+                              ChunkGradients<T>& out, View sums = {}) const {
     const RowArray<T> d_log_features(backend_, inducing_.rows, count_);
     const RowArray<T> d_rate(backend_, dims_, count_);
     backend_.run(PairSumsVjp<T>{pair_inputs(features, offset), pair_cotangent, d_log_features,
-                                d_rate, out.kernel.inducing});
+                                d_rate, out.kernel.inducing, sums});
     backward({Layout::feature_major, features, d_features, d_log_features}, out, d_rate);
   }
 

@@ -53,10 +53,11 @@ void psi_vjp(Backend& backend, const RbfShape& shape, const Latents<const T>& la
       RbfChunk<T> chunk(backend, Moment::psi1, rows, kernel);
       const Scratch<T> psi1(backend, known_psi1.given() ? 0 : count, shape.inducing);
       if (!known_psi1.given()) chunk.features(psi1, Layout::row_major);
-      chunk.backward({Layout::row_major,
-                      known_psi1.given() ? known_psi1.row_range(first, count) : MatrixView<const T>(psi1),
-                      d_out.psi1.row_range(first, count)},
-                     out);
+      chunk.backward(
+          {Layout::row_major,
+           known_psi1.given() ? known_psi1.row_range(first, count) : MatrixView<const T>(psi1),
+           d_out.psi1.row_range(first, count)},
+          out);
     }
     if (d_out.psi2.given()) {
       RbfChunk<T> chunk(backend, Moment::psi2, rows, kernel);
@@ -89,7 +90,8 @@ void checked_kernel(Backend& backend, MatrixView<const T> x, const Rbf<const T>&
 
 template <class T>
 void checked_kernel_vjp(Backend& backend, MatrixView<const T> x, const Rbf<const T>& kernel,
-MatrixView<const T> out, MatrixView<const T> d_out, MatrixView<T> d_x, const Rbf<T>& d_kernel) {
+                        MatrixView<const T> out, MatrixView<const T> d_out, MatrixView<T> d_x,
+                        const Rbf<T>& d_kernel) {
   const RbfShape shape = check_rbf<T>(backend, "x", {x}, kernel);
   require_shape("out", out, shape.rows, shape.inducing);
   require_shape("d_out", d_out, shape.rows, shape.inducing);
@@ -117,23 +119,24 @@ void checked_psi_vjp(Backend& backend, const Latents<const T>& latents, const Rb
 
 }  // namespace
 
-#define GPLVM_DEFINE_RBF_OPERATIONS(T)                                                          \
-  void rbf_kernel(Context& context, MatrixView<const T> x, const Rbf<const T>& kernel,          \
-                  MatrixView<T> out) {                                                          \
-    checked_kernel(context.backend(), x, kernel, out);                                          \
-  }                                                                                             \
-  void rbf_kernel_vjp(Context& context, MatrixView<const T> x, const Rbf<const T>& kernel,      \
-MatrixView<const T> out, MatrixView<const T> d_out, MatrixView<T> d_x, const Rbf<T>& d_kernel) {   \
-    checked_kernel_vjp(context.backend(), x, kernel, out, d_out, d_x, d_kernel);                     \
-  }                                                                                             \
-  void rbf_psi(Context& context, const Latents<const T>& latents, const Rbf<const T>& kernel,   \
-               const Psi<T>& out) {                                                             \
-    checked_psi(context.backend(), latents, kernel, out);                                       \
-  }                                                                                             \
-  void rbf_psi_vjp(Context& context, const Latents<const T>& latents,                           \
-                   const Rbf<const T>& kernel, const Psi<const T>& d_out,                       \
-                   const Latents<T>& d_latents, const Rbf<T>& d_kernel) {                       \
-    checked_psi_vjp(context.backend(), latents, kernel, d_out, d_latents, d_kernel);            \
+#define GPLVM_DEFINE_RBF_OPERATIONS(T)                                                            \
+  void rbf_kernel(Context& context, MatrixView<const T> x, const Rbf<const T>& kernel,            \
+                  MatrixView<T> out) {                                                            \
+    checked_kernel(context.backend(), x, kernel, out);                                            \
+  }                                                                                               \
+  void rbf_kernel_vjp(Context& context, MatrixView<const T> x, const Rbf<const T>& kernel,        \
+                      MatrixView<const T> out, MatrixView<const T> d_out, MatrixView<T> d_x,      \
+                      const Rbf<T>& d_kernel) {                                                   \
+    checked_kernel_vjp(context.backend(), x, kernel, out, d_out, d_x, d_kernel);                  \
+  }                                                                                               \
+  void rbf_psi(Context& context, const Latents<const T>& latents, const Rbf<const T>& kernel,     \
+               const Psi<T>& out) {                                                               \
+    checked_psi(context.backend(), latents, kernel, out);                                         \
+  }                                                                                               \
+  void rbf_psi_vjp(Context& context, const Latents<const T>& latents, const Rbf<const T>& kernel, \
+                   const Psi<const T>& d_out, const Latents<T>& d_latents,                        \
+                   const Rbf<T>& d_kernel) {                                                      \
+    checked_psi_vjp(context.backend(), latents, kernel, d_out, d_latents, d_kernel);              \
   }
 
 GPLVM_DEFINE_RBF_OPERATIONS(float)

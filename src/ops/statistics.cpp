@@ -15,16 +15,43 @@ void whiten_transposed(Backend& backend, ConstView whitener, Operand in, View ou
   backend.multiply({transposed(whitener), in, out, Write::replace, Shortcut::left_is_upper});
 }
 
-void apply_weights(Backend& backend, ConstView features, const double* weights, View out) {
-  if (weights) backend.apply(out.rows, out.cols, ScaleColumns{features, weights, out});
-}
+/// An array of a chunk times its rows' weights, which is the array itself when there are none.
+class Weighted {
+ public:
+  Weighted(Backend& backend, const StatisticsChunk& chunk, ConstView array)
+      : storage_(backend, chunk.weights ? array.rows : 0, array.cols),
+        view(chunk.weights ? ConstView(storage_) : array) {
+    if (chunk.weights)
+      backend.apply(array.rows, array.cols, ScaleColumns{array, chunk.weights, storage_});
+  }
+
+ private:
+  RowArray<> storage_;
+
+ public:
+  const ConstView view;
+};
 
 }  // namespace
 
-StatisticsSum::StatisticsSum(Backend& backend, const Rbf<const double>& kernel, ConstView whitener,
-                             Index columns)
+StatisticsChunk::StatisticsChunk(Backend& backend, const Rbf<const double>& kernel,
+                                 ConstView whitener, const Latents<const double>& row_latents,
+                                 ConstView row_values, const double* row_weights)
+    : latents(row_latents),
+      y(row_values),
+      weights(row_weights),
+      for_psi1(backend, Moment::psi1, latents, kernel, weights),
+      for_psi2(backend, Moment::psi2, latents, kernel, weights),
+      psi1(backend, whitener.rows, y.rows),
+      features(backend, whitener.rows, y.rows),
+      whitened(backend, whitener.rows, y.rows) {
+  for_psi1.features(psi1);
+  for_psi2.features(features);
+  whiten(backend, whitener, features, whitened);
+}
+
+StatisticsSum::StatisticsSum(Backend& backend, ConstView whitener, Index columns)
     : backend_(backend),
-      kernel_(kernel),
       whitener_(whitener),
       sums_(backend, 2 * whitener.rows, whitener.rows),
       gram_(sums_.row_range(0, whitener.rows)),
@@ -34,41 +61,30 @@ StatisticsSum::StatisticsSum(Backend& backend, const Rbf<const double>& kernel, 
   backend.fill(projection_, 0);
 }
 
+void StatisticsSum::add_products(const StatisticsChunk& chunk) {
+  backend_.multiply({Weighted(backend_, chunk, chunk.psi1).view, chunk.y, projection_, Write::add});
+  backend_.multiply({Weighted(backend_, chunk, chunk.whitened).view, transposed(chunk.whitened),
+                     gram_, Write::add, Shortcut::lower_result});
+}
+
 void StatisticsSum::add(const StatisticsChunk& chunk) {
-  const Index count = chunk.latents.mean.rows;
-  const RowArray features(backend_, whitener_.rows, count);
-
-  RbfChunk<double>(backend_, Moment::psi1, chunk.latents, kernel_).features(features);
-  apply_weights(backend_, features, chunk.weights, features);
-  backend_.multiply({features, chunk.y, projection_, Write::add});
-
-  RbfChunk<double> rows(backend_, Moment::psi2, chunk.latents, kernel_, chunk.weights);
-  rows.features(features);
+  add_products(chunk);
   if (chunk.latents.variance.given()) {
-    backend_.run(PairSums<double>{rows.pair_inputs(features, kExpm1), remainder_});
-    has_remainder_ = true;
+    backend_.run(PairSums<double>{chunk.for_psi2.pair_inputs(chunk.features, kExpm1), remainder_});
   }
-  const RowArray whitened(backend_, whitener_.rows, count);
-  whiten(backend_, whitener_, features, whitened);
-  apply_weights(backend_, whitened, chunk.weights, features);
-  backend_.multiply({chunk.weights ? features : whitened, transposed(whitened), gram_, Write::add, Shortcut::lower_result});
 }
 
 void StatisticsSum::finish(const Statistics<double>& out) {
-  if (has_remainder_) {
-    backend_.copy(remainder_, out.a, Part::mirrored_lower);
-    whiten(backend_, whitener_, out.a, remainder_);
-    backend_.multiply({whitener_, transposed(remainder_), gram_, Write::add, Shortcut::lower_result});
-  }
+  backend_.copy(remainder_, out.a, Part::mirrored_lower);
+  whiten(backend_, whitener_, out.a, remainder_);
+  backend_.multiply({whitener_, transposed(remainder_), gram_, Write::add, Shortcut::lower_result});
   backend_.copy(gram_, out.a, Part::mirrored_lower);
   whiten(backend_, whitener_, projection_, out.b);
 }
 
-StatisticsVjp::StatisticsVjp(Backend& backend, const Rbf<const double>& kernel, ConstView whitener,
+StatisticsVjp::StatisticsVjp(Backend& backend, ConstView whitener,
                              const Statistics<const double>& d_out)
     : backend_(backend),
-      kernel_(kernel),
-      whitener_(whitener),
       d_b_(d_out.b),
       d_a_doubled_(backend, whitener.rows, whitener.rows),
       d_features_map_(backend, whitener.rows, whitener.rows),
@@ -80,31 +96,22 @@ StatisticsVjp::StatisticsVjp(Backend& backend, const Rbf<const double>& kernel, 
   whiten_transposed(backend, whitener, d_out.b, d_projection_);
 }
 
-void StatisticsVjp::add(const StatisticsChunk& chunk, ChunkGradients<double> out, View d_y) {
-  const Index count = chunk.latents.mean.rows;
-  const RowArray features(backend_, whitener_.rows, count);
-  const RowArray d_features(backend_, whitener_.rows, count);
-  {
-    RbfChunk<double> rows(backend_, Moment::psi1, chunk.latents, kernel_, chunk.weights);
-    backend_.multiply({d_projection_, transposed(chunk.y), d_features});
-    rows.features(features);
-    rows.backward({Layout::feature_major, features, d_features}, out);
-    if (d_y.given()) {
-      apply_weights(backend_, features, chunk.weights, features);
-      backend_.multiply({transposed(features), d_projection_, d_y});
-    }
+void StatisticsVjp::add(const StatisticsChunk& chunk, ChunkGradients<double> out, View d_y,
+                        StatisticsSum* sum) {
+  if (sum) sum->add_products(chunk);
+  if (d_y.given()) {
+    backend_.multiply({transposed(Weighted(backend_, chunk, chunk.psi1).view), d_projection_, d_y});
   }
-  RbfChunk<double> rows(backend_, Moment::psi2, chunk.latents, kernel_, chunk.weights);
-  rows.features(features);
-  {
-    const RowArray whitened(backend_, whitener_.rows, count);
-    whiten(backend_, whitener_, features, whitened);
-    backend_.multiply({d_features_map_, whitened, d_features});
-  }
+  const RowArray cotangent(backend_, chunk.psi1.rows, chunk.y.rows);
+  backend_.multiply({d_projection_, transposed(chunk.y), cotangent});
+  chunk.for_psi1.backward({Layout::feature_major, chunk.psi1, cotangent}, out);
+
+  backend_.multiply({d_features_map_, chunk.whitened, cotangent});
   if (chunk.latents.variance.given()) {
-    rows.backward_through_pairs(features, kExpm1, pair_cotangent_, d_features, out);
+    chunk.for_psi2.backward_through_pairs(chunk.features, kExpm1, pair_cotangent_, cotangent, out,
+                                          sum ? sum->remainder_ : View());
   } else {
-    rows.backward({Layout::feature_major, features, d_features}, out);
+    chunk.for_psi2.backward({Layout::feature_major, chunk.features, cotangent}, out);
   }
 }
 
@@ -138,12 +145,13 @@ void require_statistics(std::string_view name, const Statistics<T>& values, Inde
 }
 
 template <class Visit>
-void for_each_statistics_chunk(const Backend& backend, const RbfShape& shape,
-                               const Latents<const double>& latents,
+void for_each_statistics_chunk(Backend& backend, const Rbf<const double>& kernel,
+                               ConstView whitener, const Latents<const double>& latents,
                                const StatisticsInputs<const double>& inputs, Visit visit) {
-  const Index chunk_rows = backend.chunk_rows(std::max(shape.inducing, 3 * shape.dims));
-  for_each_chunk(shape.rows, chunk_rows, [&](Index first, Index count) {
-    visit(StatisticsChunk{row_range(latents, first, count), inputs.y.row_range(first, count),
+  const Index chunk_rows = backend.chunk_rows(std::max(whitener.rows, 3 * latents.mean.cols));
+  for_each_chunk(latents.mean.rows, chunk_rows, [&](Index first, Index count) {
+    visit(StatisticsChunk{backend, kernel, whitener, row_range(latents, first, count),
+                          inputs.y.row_range(first, count),
                           offset_or_null(inputs.weights.data(), first)},
           first, count);
   });
@@ -160,8 +168,8 @@ void rbf_statistics(Context& context, const Latents<const double>& latents,
 
   const Scratch whitener(backend, shape.inducing, shape.inducing);
   backend.invert_lower(inputs.chol, whitener);
-  StatisticsSum sum(backend, kernel, whitener, inputs.y.cols);
-  for_each_statistics_chunk(backend, shape, latents, inputs,
+  StatisticsSum sum(backend, whitener, inputs.y.cols);
+  for_each_statistics_chunk(backend, kernel, whitener, latents, inputs,
                             [&](const StatisticsChunk& chunk, Index, Index) { sum.add(chunk); });
   sum.finish(out);
 }
@@ -185,14 +193,15 @@ void rbf_statistics_vjp(Context& context, const Latents<const double>& latents,
   const Scratch whitener(backend, size, size);
   backend.invert_lower(inputs.chol, whitener);
   RbfGradientSum d_kernel_sum(backend, size, shape.dims);
-  StatisticsVjp vjp(backend, kernel, whitener, d_out);
-  for_each_statistics_chunk(
-      backend, shape, latents, inputs, [&](const StatisticsChunk& chunk, Index first, Index count) {
-        vjp.add(chunk,
-                {row_range(d_latents, first, count), offset_or_null(d_inputs.weights.data(), first),
-                 d_kernel_sum},
-                d_inputs.y.row_range(first, count));
-      });
+  StatisticsVjp vjp(backend, whitener, d_out);
+  for_each_statistics_chunk(backend, kernel, whitener, latents, inputs,
+                            [&](const StatisticsChunk& chunk, Index first, Index count) {
+                              vjp.add(
+                                  chunk,
+                                  {row_range(d_latents, first, count),
+                                   offset_or_null(d_inputs.weights.data(), first), d_kernel_sum},
+                                  d_inputs.y.row_range(first, count), nullptr);
+                            });
   d_kernel_sum.write(backend, d_kernel);
 
   if (d_inputs.chol.given()) {

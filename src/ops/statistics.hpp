@@ -12,46 +12,53 @@
 
 namespace gplvm {
 
-/// At most Backend::chunk_rows rows.
+/// What both passes need of at most Backend::chunk_rows rows.
 struct StatisticsChunk {
+  /// `whitener` is L^-1, and `row_weights` may be null.
+  StatisticsChunk(Backend& backend, const Rbf<const double>& kernel, ConstView whitener,
+                  const Latents<const double>& row_latents, ConstView row_values,
+                  const double* row_weights = nullptr);
+
   Latents<const double> latents;
   ConstView y;
-  const double* weights = nullptr;
+  const double* weights;
+  RbfChunk<double> for_psi1;
+  RbfChunk<double> for_psi2;
+  RowArray<> psi1;
+  RowArray<> features;  ///< H
+  RowArray<> whitened;  ///< W
 };
 
 class StatisticsSum {
  public:
-  /// `whitener` is L^-1.
-  StatisticsSum(Backend& backend, const Rbf<const double>& kernel, ConstView whitener,
-                Index columns);
+  StatisticsSum(Backend& backend, ConstView whitener, Index columns);
   void add(const StatisticsChunk& chunk);
   void finish(const Statistics<double>& out);
 
  private:
+  friend class StatisticsVjp;
+  void add_products(const StatisticsChunk& chunk);
+
   Backend& backend_;
-  Rbf<const double> kernel_;
   ConstView whitener_;
   Scratch<> sums_;
   View gram_;       // W W^T
   View remainder_;  // The expm1 part, not yet whitened.
   Scratch<> projection_;
-  bool has_remainder_ = false;
 };
 
 class StatisticsVjp {
  public:
-  StatisticsVjp(Backend& backend, const Rbf<const double>& kernel, ConstView whitener,
-                const Statistics<const double>& d_out);
-  /// d_y may be left out.
-  void add(const StatisticsChunk& chunk, ChunkGradients<double> out, View d_y = {});
+  StatisticsVjp(Backend& backend, ConstView whitener, const Statistics<const double>& d_out);
+  /// d_y may be left out. If `sum` is given the chunk is added to it too, for less than it would
+  /// cost separately.
+  void add(const StatisticsChunk& chunk, ChunkGradients<double> out, View d_y, StatisticsSum* sum);
 
   /// X = (dA + dA^T) A + db b^T. The gradient of L is the lower triangle of -L^-T X.
   void whitening_cotangent(const Statistics<const double>& value, View x);
 
  private:
   Backend& backend_;
-  Rbf<const double> kernel_;
-  ConstView whitener_;
   ConstView d_b_;
   Scratch<> d_a_doubled_;     // dA + dA^T
   Scratch<> d_features_map_;  // L^-T (dA + dA^T), which turns W into dH.

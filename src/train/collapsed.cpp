@@ -3,13 +3,13 @@
 #include <cmath>
 
 #include "train/lbfgs.hpp"
-#include "train/tune.hpp"
 
 namespace gplvm {
 namespace {
 
 constexpr Index kDefaultMaxSteps = 5000;
-constexpr Index kWindow = 50;
+constexpr Index kWarmUpSteps = 40;
+constexpr Index kWindow = 50;  // Steps over which the gain is measured.
 
 // The curvatures of the globals follow the sizes of the problem. Their constants were chosen on
 // five data sets together, and a factor of three either way changes little.
@@ -22,9 +22,9 @@ void precondition(Backend& backend, const ParameterLayout& layout, bool warming_
     backend.fill(View(diagonal + first, 1, count), value);
   };
   backend.apply(layout.inducing_count, layout.dims,
-                InducingPreconditioner{point + layout.first_lengthscale(), tune("PZ", 0.004) * inducing / rows,
+                InducingPreconditioner{point + layout.first_lengthscale(), 0.004 * inducing / rows,
                                        layout.inducing(diagonal)});
-  set(layout.first_lengthscale(), layout.dims, tune("PL", 0.05) / (inducing * columns + rows));
+  set(layout.first_lengthscale(), layout.dims, 0.05 / (inducing * columns + rows));
   // Free from the start, these two would explain the data as noise before any structure is found.
   set(layout.signal_variance(), 1, warming_up ? 0 : 1 / (inducing * columns));
   set(layout.first_noise(), layout.noise_count,
@@ -40,7 +40,7 @@ TrainingOutcome train_collapsed(Bound& bound, View parameters, Monitor& monitor)
   const FitOptions& options = monitor.options;
   const ParameterLayout& layout = bound.layout();
   const Index max_steps = options.max_steps > 0 ? options.max_steps : kDefaultMaxSteps;
-  const Index warm_up_steps = std::min<Index>(tune("WARM", 40), max_steps / 4);
+  const Index warm_up_steps = std::min(kWarmUpSteps, max_steps / 4);
   const double least_gain = options.tolerance * static_cast<double>(layout.rows * layout.columns);
 
   bool warming_up = warm_up_steps > 0;

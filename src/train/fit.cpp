@@ -10,6 +10,7 @@
 #include "train/collapsed.hpp"
 #include "train/start.hpp"
 #include "train/svi.hpp"
+#include "train/svi_schedule.hpp"
 
 namespace gplvm {
 namespace {
@@ -41,9 +42,9 @@ Method choose_method(const FitOptions& options, Index rows) {
   return options.batch_size > 0 || rows > kMostRowsForCollapsed ? Method::svi : Method::collapsed;
 }
 
-Device choose_device(const FitOptions& options, Index rows) {
+Device choose_device(const FitOptions& options, Method method, Index rows) {
   if (options.device.kind != Device::Kind::automatic) return options.device;
-  const Index step_rows = options.batch_size > 0 ? std::min(rows, options.batch_size) : rows;
+  const Index step_rows = method == Method::svi ? svi_batch_size(options, rows) : rows;
   const double work = static_cast<double>(step_rows) * std::pow(options.inducing, 2);
   return work >= kLeastWorkForGpu && !find_cuda_devices().devices.empty() ? Device::cuda()
                                                                           : Device::cpu();
@@ -84,7 +85,7 @@ FitResult fit(const DataView& data, const FitOptions& options) {
   const Standardization standardization = find_standardization(data, options.scale_per_column);
 
   const Method method = choose_method(options, rows);
-  Context context(choose_device(options, rows), {.threads = options.threads});
+  Context context(choose_device(options, method, rows), {.threads = options.threads});
   Backend& backend = context.backend();
   const Observations observations(backend, data, standardization);
   Model model = starting_model(backend, observations, standardization, options);

@@ -11,60 +11,72 @@ LatentStep::LatentStep(Bound& bound, const double* rate, double* parameters)
     : bound_(bound),
       rate_(rate),
       parameters_(parameters),
-      output_map_(bound.backend(), std::min(bound.layout().columns, bound.layout().inducing_count),
-                  bound.layout().inducing_count) {
-  Backend& backend = bound.backend();
-  const InducingPosterior& posterior = bound.posterior();
-  const Index size = output_map_.cols;
-  const Scratch root(backend, size, output_map_.rows);
-  if (bound.layout().columns <= size) {
-    backend.apply(size, root.cols, ScaleColumnsByRoot{posterior.mean(), bound.beta(), root});
+      slope_map_(bound.backend(),
+                 (bound.layout().dims + 1) *
+                     (is_triangular() ? bound.layout().inducing_count : bound.layout().columns),
+                 bound.layout().inducing_count) {
+  const Scratch output_map(bound.backend(), slope_map_.cols,
+                           slope_map_.rows / (bound.layout().dims + 1));
+  find_output_map(output_map);
+  bound.backend().apply(slope_map_.rows, slope_map_.cols,
+                        SlopeMap{output_map, bound.kernel().inducing, slope_map_});
+}
+
+void LatentStep::find_output_map(View out) const {
+  Backend& backend = bound_.backend();
+  const InducingPosterior& posterior = bound_.posterior();
+  const Index size = out.rows;
+  const Scratch root(backend, size, out.cols);
+  if (!is_triangular()) {
+    backend.apply(size, root.cols, ScaleColumnsByRoot{posterior.mean(), bound_.beta(), root});
+    backend.multiply(
+        {transposed(bound_.whitener()), root, out, Write::replace, Shortcut::left_is_upper});
   } else {
-    // The ridge is far below the prior's curvature; it makes up for a rank under M.
+    const Scratch half(backend, size, size);
+    const Operand unwhiten = transposed(bound_.whitener());
+    backend.multiply({posterior.weighted_mean(), transposed(posterior.mean()), half, Write::replace,
+                      Shortcut::lower_result});
+    backend.copy(half, root, Part::mirrored_lower);
+    backend.multiply({unwhiten, root, half, Write::replace, Shortcut::left_is_upper});
+    backend.multiply({unwhiten, transposed(half), out, Write::replace, Shortcut::left_is_upper});
+    // A ridge just above rounding makes up for a rank under M.
     const Scratch trace(backend, 1, 1);
-    backend.multiply({posterior.weighted_mean(), transposed(posterior.mean()), root,
-                      Write::replace, Shortcut::lower_result});
     backend.fill(trace, 1);
-    backend.apply(1, size, AddTotal<double>{{}, root.data, size + 1, 1, trace.data});
-    backend.apply(1, size, AddToDiagonal{root, 1e-13, trace.data});
-    backend.cholesky(root);
+    backend.apply(1, size, AddTotal<double>{{}, out.data, size + 1, 1, trace.data});
+    backend.apply(1, size, AddToDiagonal{out, 1e-14, trace.data});
+    backend.cholesky(out);
   }
-  backend.multiply({transposed(root), bound.whitener(), output_map_});
 }
 
 void LatentStep::operator()(const LatentChunk& chunk) const {
-  const ParameterLayout& layout = bound_.layout();
-  const Index width = layout.dims * std::max(layout.inducing_count, layout.dims);
-  for_each_chunk(chunk.rows.count, bound_.backend().chunk_rows(width), [&](Index first, Index count) {
-    move({chunk.rows.part(first, count), row_range(chunk.latents, first, count),
-          row_range(chunk.gradient, first, count)});
-  });
-}
-
-void LatentStep::move(const LatentChunk& chunk) const {
   Backend& backend = bound_.backend();
   const ParameterLayout& layout = bound_.layout();
   const Index dims = layout.dims;
-  const Index size = layout.inducing_count;
-  const Index count = chunk.rows.count;
-  const Index pitch = round_up(count, kWidestVector);
+  const Index chunk_rows = backend.chunk_rows(std::max(slope_map_.rows, dims * dims));
+  for_each_chunk(chunk.rows.count, chunk_rows, [&](Index first, Index count) {
+    const Index padded = round_up(count, kWidestVector);
+    const Latents<const double> latents = row_range(chunk.values.latents, first, count);
+    const Latents<const double> gradient = row_range(chunk.gradient, first, count);
+    const FeatureInputs<double> in = chunk.values.for_psi1.feature_inputs();
+    const RowArray sums(backend, slope_map_.rows, padded);
+    const RowArray curvatures(backend, dims * dims, padded);
+    const RowArray steps(backend, dims, padded);
 
-  RbfChunk<double> rows(backend, Moment::psi1, chunk.latents, bound_.kernel());
-  const RowArray psi1(backend, size, count);
-  const RowArray jacobian(backend, size, dims * pitch);
-  const RowArray slopes(backend, output_map_.rows, dims * pitch);
-  const RowArray curvatures(backend, dims * dims, count);
-  const RowArray steps(backend, dims, count);
-  rows.features(psi1);
-  backend.apply(size * dims, pitch, Psi1Jacobian{rows.feature_inputs(), psi1, pitch, jacobian});
-  backend.multiply({output_map_, jacobian, slopes});
-  backend.apply(dims * dims, pitch, RowCurvatures{{}, slopes, dims, pitch, curvatures});
-  backend.apply(dims, pitch, MeanGradients{chunk.latents.mean, chunk.gradient.mean, steps});
-  backend.apply(1, pitch, SolveRows{{}, curvatures, steps});
-  backend.apply(count, dims,
-                MoveLatents{chunk.rows, steps, chunk.latents.variance, chunk.gradient.variance,
-                            bound_.kernel().lengthscale.data(), rate_, layout.means(parameters_),
-                            layout.log_variances(parameters_)});
+    backend.multiply({slope_map_, chunk.values.psi1.col_range(first, padded), sums, Write::replace,
+                      is_triangular() ? Shortcut::left_is_upper : Shortcut::none, 1, dims + 1});
+    backend.apply(dims * divide_up(dims, RowCurvatures::kWidth), padded,
+                  RowCurvatures{{},
+                                in.center.col_range(first, padded),
+                                in.precision.col_range(first, padded),
+                                sums,
+                                curvatures});
+    backend.apply(dims, padded, MeanGradients{latents.mean, gradient.mean, steps});
+    backend.apply(1, padded, SolveRows{{}, curvatures, steps});
+    backend.apply(count, dims,
+                  MoveLatents{chunk.rows.part(first, count), steps, latents.variance,
+                              gradient.variance, bound_.kernel().lengthscale.data(), rate_,
+                              layout.means(parameters_), layout.log_variances(parameters_)});
+  });
 }
 
 }  // namespace gplvm

@@ -14,12 +14,17 @@ class LatentStep {
   void operator()(const LatentChunk& chunk) const;
 
  private:
-  void move(const LatentChunk& chunk) const;
+  /// An F with F F^T = L^-T (sum_d beta_d m_d m_d^T) L^-1.
+  void find_output_map(View out) const;
+  /// With many columns, F is a Cholesky factor rather than one column per output.
+  bool is_triangular() const {
+    return 2 * bound_.layout().columns > bound_.layout().inducing_count;
+  }
 
   Bound& bound_;
   const double* rate_;
   double* parameters_;
-  Scratch<> output_map_;  // F, with F^T F = L^-T (sum_d beta_d m_d m_d^T) L^-1.
+  Scratch<> slope_map_;
 };
 
 }  // namespace gplvm

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 #include <utility>
-#include "train/tune.hpp"
 
 namespace gplvm {
 namespace {
@@ -15,7 +14,7 @@ constexpr double kSufficientFlattening = 0.9;
 
 Index history_for(Index size) {
   constexpr Index kValuesPerHistory = Index{1} << 26;
-  return std::clamp<Index>(kValuesPerHistory / size, 5, tune("HIST", 16));
+  return std::clamp<Index>(kValuesPerHistory / size, 5, kMaxHistory);
 }
 
 struct Trial {
@@ -99,7 +98,8 @@ bool Lbfgs::search_line() {
   Trial low = start;
   Trial high{std::numeric_limits<double>::infinity(), 0, 0};
   // With no history the direction has no scale yet, so the first trial asks for a modest gain.
-  double length = order_.empty() ? std::min(1.0, 0.1 * static_cast<double>(point_.cols) / start.slope) : 1;
+  double length =
+      order_.empty() ? std::min(1.0, 0.1 * static_cast<double>(point_.cols) / start.slope) : 1;
 
   for (int attempt = 1; attempt <= kMaxTrials; ++attempt) {
     backend_.apply(1, point_.cols, Combine{1, point_, length, direction_, trial_point_});

@@ -49,8 +49,8 @@ class Lbfgs {
   Buffer<> moves_;    // s, one per slot
   Buffer<> changes_;  // y: the fall of the gradient over each move
 
-  std::deque<Index> order_;           // The slots in use, oldest first.
-  Matrix move_dot_change_;            // s_i . y_j, for i no newer than j
+  std::deque<Index> order_;  // The slots in use, oldest first.
+  Matrix move_dot_change_;   // s_i . y_j, for i no newer than j
   std::vector<double> move_dot_gradient_;
   double value_;
   Index evaluations_ = 1;

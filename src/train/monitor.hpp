@@ -26,7 +26,8 @@ struct Monitor {
   /// False when the caller wants the fit to end.
   bool report(Index step, Index max_steps, double elbo) {
     trace.push_back(elbo);
-    return !options.on_progress || options.on_progress({step, max_steps, elbo, stopwatch.seconds()});
+    return !options.on_progress ||
+           options.on_progress({step, max_steps, elbo, stopwatch.seconds()});
   }
 };
 

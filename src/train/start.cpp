@@ -2,13 +2,17 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <random>
 
 #include "model/pca.hpp"
-#include "train/tune.hpp"
 
 namespace gplvm {
 namespace {
+
+// A start with little noise keeps weak dimensions alive until the fit can judge them.
+constexpr double kNoiseVariance = 0.01;
+constexpr double kLatentVariance = 0.03;
 
 /// k-means++ seeding over a sample of the rows, with distances in lengthscales. Once every distinct
 /// row is taken, the rest are drawn from the prior.
@@ -56,22 +60,19 @@ Model starting_model(Backend& backend, const Observations& observations,
   Model model;
   model.offset = standardization.offset;
   model.scale = standardization.scale;
-  const double noise = tune("NOISE", 0.01);
-  model.noise_variance.assign(options.noise_per_column ? observations.columns() : 1, noise);
-  model.signal_variance = tune("SIG", 1);
+  model.noise_variance.assign(options.noise_per_column ? observations.columns() : 1,
+                              kNoiseVariance);
   model.latent_mean = Matrix(rows, dims);
-  model.latent_variance = Matrix(rows, dims);
-  double total = 0;
-  for (double v : pca.variances) total += v;
+  model.latent_variance = Matrix(rows, dims, kLatentVariance);
+  const double total = std::accumulate(pca.variances.begin(), pca.variances.end(), 0.0);
   for (Index q = 0; q < dims; ++q) {
     const bool found = q < pca.scores.cols && pca.variances[q] > 1e-12 * pca.variances[0];
     const double share = found ? std::max(pca.variances[q] / total, 1e-4) : 1e-4;
-    model.lengthscale.push_back(tune("LEN", 1) / std::pow(share, tune("LPOW", 0.5)));
-    const double variance = std::min(tune("VAR", 0.03) / std::pow(share, tune("VPOW", 0)), 0.5);
+    // Distances in lengthscales then match those between the rows of the data.
+    model.lengthscale.push_back(1 / std::sqrt(share));
     for (Index n = 0; n < rows; ++n) {
       model.latent_mean(n, q) =
           found ? pca.scores(n, q) / std::sqrt(pca.variances[q]) : 0.1 * normal(random);
-      model.latent_variance(n, q) = variance;
     }
   }
   model.inducing = spread_inducing(model, options.inducing, random);

@@ -3,13 +3,11 @@
 #include <cmath>
 
 #include "train/latent_step.hpp"
-#include "train/tune.hpp"
+#include "train/svi_schedule.hpp"
 
 namespace gplvm {
 namespace {
 
-constexpr Index kDefaultBatchSize = 512;
-constexpr Index kStepsPerGroup = 25;  // Between two looks by the host.
 constexpr int kMaxSetbacks = 10;
 
 /// The state of the optimiser, on the device, and one step of it.
@@ -89,19 +87,23 @@ class Stepper {
     backend_.apply(1, batch_.cols,
                    SelectBatch{clock_.data, order_.data, layout_.rows - batch_.cols, batch_.data});
     bound_.set_parameters(globals_.data);
-    bound_.collect({0, batch_.cols, batch_.data});
-    const auto average = [&] { backend_.apply(1, average_.cols,
-                   AverageStatistics{clock_.data, bound_.statistics().data, batch_scale(), average_.data}); };
-    static const bool before = tune("BEFORE", 1);
-    if (before) average();
     bound_.posterior().set_optimal(average_);
-    bound_.evaluate(estimate.data);
     const LatentStep latent_step(bound_, &clock_.data->latent_rate, globals_.data);
-    bound_.backward(gradient.data, std::cref(latent_step));
-    if (!before) average();
-    backend_.apply(1, globals_.cols,
-                   AdamStep{clock_.data, gradient.data, layout_.first_noise(), moments_.row(0),
-                            moments_.row(1), globals_.data});
+    bound_.collect_and_backward({0, batch_.cols, batch_.data}, gradient.data,
+                                std::cref(latent_step));
+    bound_.evaluate(estimate.data);
+    bound_.noise_gradient(gradient.data);
+    backend_.apply(
+        1, average_.cols,
+        AverageStatistics{clock_.data, bound_.statistics().data, batch_scale(), average_.data});
+    backend_.apply(
+        1, layout_.first_noise(),
+        AdamStep{clock_.data, gradient.data, moments_.row(0), moments_.row(1), globals_.data});
+    backend_.apply(1, layout_.noise_count,
+                   NoiseStep{clock_.data, gradient.data + layout_.first_noise(),
+                             static_cast<double>(batch_.cols * layout_.columns) /
+                                 static_cast<double>(layout_.noise_count),
+                             globals_.data + layout_.first_noise()});
     backend_.apply(1, 1, AdvanceClock{clock_.data, batch_.cols, estimate.data});
   }
 
@@ -125,34 +127,22 @@ class Stepper {
 }  // namespace
 
 TrainingOutcome train_svi(Bound& bound, View parameters, Monitor& monitor) {
-  const FitOptions& options = monitor.options;
   const ParameterLayout& layout = bound.layout();
-  const Index batch_size =
-      std::min(layout.rows, options.batch_size > 0 ? options.batch_size : kDefaultBatchSize);
-  const Index max_steps = options.max_steps > 0 ? options.max_steps : 5000;
-
-  Stepper stepper(bound, parameters, batch_size, options.seed);
-  int setbacks = 0;
-  Index steps = 0;
-  while (steps < max_steps) {
-    const Index group = std::min(kStepsPerGroup, max_steps - steps);
-    const double left = 1 - static_cast<double>(steps) / static_cast<double>(max_steps);
-    const double decay = std::min(1.0, left / tune("DECAY", 0.3));
-    const double caution = std::ldexp(1.0, -setbacks);
-    SviClock clock{};
-    clock.learning_rate = tune("LR", 0.01) * decay * caution;
-    clock.noise_learning_rate = steps < tune("SWARM", 100) ? 0 : clock.learning_rate;
-    clock.statistics_rate = std::max(tune("RHO", 0.2) * std::pow(decay, tune("RPOW", 1)), 1.0 * batch_size / layout.rows * tune("RMIN", 0.5));
-    clock.latent_rate = tune("GN", 0.7) * std::pow(decay, tune("GPOW", 0.5));
-    const double elbo = stepper.run(group, clock);
-    steps += group;
+  SviSchedule schedule(monitor.options, layout.rows, layout.rows * layout.columns);
+  Stepper stepper(bound, parameters, schedule.batch_size(), monitor.options.seed);
+  const auto stop = [&](StopReason reason) {
+    return TrainingOutcome{reason, schedule.step(), schedule.step()};
+  };
+  for (int setbacks = 0; schedule.next_group() > 0;) {
+    const double elbo = stepper.run(schedule.next_group(), schedule.rates());
+    schedule.advance(elbo);
     if (!std::isfinite(elbo)) {
-      if (++setbacks == kMaxSetbacks) return {StopReason::no_further_progress, steps, steps};
-    } else if (!monitor.report(steps, max_steps, elbo)) {
-      return {StopReason::cancelled, steps, steps};
+      if (++setbacks == kMaxSetbacks) return stop(StopReason::no_further_progress);
+    } else if (!monitor.report(schedule.step(), schedule.last_step(), elbo)) {
+      return stop(StopReason::cancelled);
     }
   }
-  return {StopReason::step_limit, steps, steps};
+  return stop(schedule.converged() ? StopReason::converged : StopReason::step_limit);
 }
 
 }  // namespace gplvm

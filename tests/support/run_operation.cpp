@@ -96,8 +96,8 @@ void call(Kind kind, const std::map<std::string, Argument<T>>& arguments,
   if (kind == Kind::kernel) {
     if (options.forward) rbf_kernel(context, in.matrix("mean"), in.rbf(), out.matrix("kernel"));
     if (options.vjp) {
-      rbf_kernel_vjp(context, in.matrix("mean"), in.rbf(), in.matrix("kernel"), d_out.matrix("kernel"),
-                     d_in.matrix("mean"), d_in.rbf());
+      rbf_kernel_vjp(context, in.matrix("mean"), in.rbf(), in.matrix("kernel"),
+                     d_out.matrix("kernel"), d_in.matrix("mean"), d_in.rbf());
     }
   } else if (kind == Kind::psi) {
     if (options.forward) rbf_psi(context, in.latents(), in.rbf(), out.psi());

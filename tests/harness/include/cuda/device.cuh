@@ -4,11 +4,11 @@
 #include <cuda_runtime.h>
 
 #include <array>
+#include <cmath>
+#include <concepts>
 #include <cstring>
 #include <functional>
 #include <tuple>
-#include <cmath>
-#include <concepts>
 #include <type_traits>
 
 namespace gplvm::harness {

@@ -1,0 +1,73 @@
+#include "train/svi_schedule.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace gplvm {
+namespace {
+
+constexpr Index kStepsPerGroup = 25;
+constexpr Index kLeastWindow = 500;
+constexpr Index kEpochsPerWindow = 4;
+constexpr Index kWindowsByDefault = 12;
+
+Index window_length(Index epoch_steps) {
+  return std::max(kLeastWindow, kEpochsPerWindow * epoch_steps);
+}
+
+}  // namespace
+
+Index svi_batch_size(const FitOptions& options, Index rows) {
+  return std::min(rows, options.batch_size > 0
+                            ? options.batch_size
+                            : std::clamp<Index>(round_up(rows / 128, 512), 1024, 8192));
+}
+
+SviSchedule::SviSchedule(const FitOptions& options, Index rows, Index entries)
+    : batch_size_(svi_batch_size(options, rows)),
+      epoch_steps_(divide_up(rows, batch_size_)),
+      last_step_(options.max_steps > 0 ? options.max_steps
+                                       : kWindowsByDefault * window_length(epoch_steps_)),
+      cool_down_start_(last_step_ - last_step_ / 4),
+      least_gain_(options.tolerance * static_cast<double>(entries)),
+      best_window_(-std::numeric_limits<double>::infinity()) {}
+
+Index SviSchedule::next_group() const { return std::min(kStepsPerGroup, last_step_ - step_); }
+
+SviClock SviSchedule::rates() const {
+  const double heat = step_ <= cool_down_start_
+                          ? 1
+                          : static_cast<double>(last_step_ - step_) /
+                                static_cast<double>(last_step_ - cool_down_start_);
+  return {.learning_rate = 0.05 * heat * caution_,
+          // The noise is held at first, so that the latents spread before it can explain them away.
+          .noise_rate = step_ == 0 ? 0 : 0.05 * heat,
+          // By the end q(v) averages over about an epoch.
+          .statistics_rate = std::max(0.25 * heat, 1 / static_cast<double>(epoch_steps_)),
+          .latent_rate = 0.9};
+}
+
+void SviSchedule::advance(double elbo) {
+  const Index group = next_group();
+  step_ += group;
+  if (!std::isfinite(elbo)) {
+    caution_ /= 2;
+    return;
+  }
+  window_steps_ += group;
+  window_total_ += elbo * static_cast<double>(group);
+  if (window_steps_ < window_length(epoch_steps_)) return;
+
+  const double mean = window_total_ / static_cast<double>(window_steps_);
+  if (least_gain_ > 0 && step_ < cool_down_start_ && mean - best_window_ < least_gain_) {
+    converged_ = true;
+    cool_down_start_ = step_;
+    last_step_ = std::min(last_step_, step_ + step_ / 2);
+  }
+  best_window_ = std::max(best_window_, mean);
+  window_steps_ = 0;
+  window_total_ = 0;
+}
+
+}  // namespace gplvm

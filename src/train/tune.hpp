@@ -1,3 +1,0 @@
-#pragma once
-#include <cstdlib>
-inline double tune(const char* name, double fallback) { const char* v = std::getenv(name); return v ? std::atof(v) : fallback; }
