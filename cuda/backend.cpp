@@ -100,10 +100,11 @@ class CudaBackend final : public Backend {
 
   Index chunk_rows(Index width) const override {
     constexpr Index kValuesPerArray = Index{1} << 25;
-    // The rows that the backward pair kernel has in flight, in float64 and in float32, divide this.
-    const Index wave = queue_.multiprocessors * 768;
+    constexpr Index kMostWaves = 6;
+    // The rows that the backward pair kernel has in flight. Whole waves keep every processor busy.
+    const Index wave = queue_.multiprocessors * 256;
     const Index most = std::max(kRowPadding, kValuesPerArray / width / kRowPadding * kRowPadding);
-    return most >= wave ? wave : most >= wave / 3 ? most - most % (wave / 3) : most;
+    return most < wave ? most : wave * std::min<Index>(most / wave, kMostWaves);
   }
 
   void apply(Index rows, Index cols, const Formula& formula) override {

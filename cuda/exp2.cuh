@@ -1,4 +1,4 @@
-// 2^x - offset for x <= 0; see formulas/exp2.hpp. Below the normal range 2^x becomes zero.
+// 2^x, or 2^x - 1, for x <= 0; see formulas/exp2.hpp. Below the normal range 2^x becomes zero.
 #pragma once
 
 #include "cuda/warp.cuh"
@@ -18,19 +18,22 @@ class Exp2;
 template <>
 class Exp2<float> {
  public:
-  __device__ __forceinline__ void operator()(float (&x)[2][4], float) const {
+  template <bool MinusOne>
+  __device__ __forceinline__ void apply(float (&x)[2][4]) const {
+    static_assert(!MinusOne);
 #pragma unroll
     for (int i = 0; i < 8; ++i) x[i / 4][i % 4] = hardware_exp2(x[i / 4][i % 4]);
   }
 };
 
-/// Eleven float64 instructions a value. Each lane holds one entry of the table, so that a look-up
-/// is a shuffle and needs no address.
+/// Ten or eleven float64 instructions a value. Each lane holds one entry of the table, so that a
+/// look-up is a shuffle and needs no address.
 template <>
 class Exp2<double> {
  public:
   /// Works stage by stage over the values, so that their long dependency chains overlap.
-  __device__ __forceinline__ void operator()(double (&values)[2][4], double offset) const {
+  template <bool MinusOne>
+  __device__ __forceinline__ void apply(double (&values)[2][4]) const {
     constexpr unsigned kUpperWordOfMinus1023 = 0xc08ff800;
     constexpr double kRounder = 0x1.8p48;  // Adding it leaves x in sixteenths in the lower word.
     double x[8];
@@ -61,7 +64,8 @@ class Exp2<double> {
     }
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
-      values[i / 4][i % 4] = fma(polynomial[i] * x[i], scale[i], scale[i] - offset);
+      values[i / 4][i % 4] =
+          fma(polynomial[i] * x[i], scale[i], MinusOne ? scale[i] - 1 : scale[i]);
     }
   }
 

@@ -68,7 +68,7 @@ __device__ __forceinline__ void find_features(const FeatureInputs<T>& in, int ro
   const T amplitude = in.amplitude[row];
 #pragma unroll
   for (int i = 0; i < kTile; ++i) {
-    if (i % 8 == 0) exp2(exponents[i / 8], 0);
+    if (i % 8 == 0) exp2.template apply<false>(exponents[i / 8]);
     out[i] = amplitude * exponents[i / 8][i / 4 % 2][i % 4];
   }
 }

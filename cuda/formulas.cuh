@@ -27,6 +27,11 @@ __global__ void __launch_bounds__(kFormulaThreads)
   }
 }
 
+/// Neighbouring threads should touch neighbouring addresses, above all when they write.
+template <class F>
+inline constexpr bool kNeighboursShareOutput =
+    std::is_base_of_v<RowSum, F> && !std::is_base_of_v<WritesTransposed, F>;
+
 struct SumStorage {
   double totals[kFormulaThreads];
 };
@@ -36,9 +41,8 @@ struct SumStorage {
 template <class F>
 __global__ void __launch_bounds__(kFormulaThreads)
     sum_kernel(const F formula, Index outputs, Index length, unsigned sharers, double* partials) {
-  constexpr bool kAlongRows = std::is_base_of_v<RowSum, F>;
+  constexpr bool kAlongRows = kNeighboursShareOutput<F>;
   const unsigned per_block = kFormulaThreads / sharers;
-  // Neighbouring threads take neighbouring columns either way.
   const unsigned sharer = kAlongRows ? threadIdx.x % sharers : threadIdx.x / per_block;
   const Index output = Index{blockIdx.x} * per_block +
                        (kAlongRows ? threadIdx.x / sharers : threadIdx.x % per_block);
@@ -46,7 +50,7 @@ __global__ void __launch_bounds__(kFormulaThreads)
   if (output < outputs) {
 #pragma unroll 4
     for (Index k = blockIdx.y * sharers + sharer; k < length; k += gridDim.y * sharers) {
-      total += kAlongRows ? formula.term(output, k) : formula.term(k, output);
+      total += std::is_base_of_v<RowSum, F> ? formula.term(output, k) : formula.term(k, output);
     }
   }
   double* totals = shared_storage<SumStorage>().totals;
@@ -81,7 +85,7 @@ void run_sum(const Queue& queue, Index outputs, Index length, const F& formula) 
   constexpr Index kTermsPerThread = 16;
   const Index busy_threads = queue.multiprocessors * 1024;
   unsigned sharers = power_of_two_for(length / 2);
-  if constexpr (std::is_base_of_v<ColumnSum, F>) {
+  if constexpr (!kNeighboursShareOutput<F>) {
     const unsigned widest = kFormulaThreads / std::min(power_of_two_for(outputs), 16U);
     sharers = std::min({sharers, widest, power_of_two_for(busy_threads / outputs)});
   }
@@ -108,7 +112,9 @@ void run_formula(const Queue& queue, Index rows, Index cols, const F& formula) {
   } else if constexpr (std::is_base_of_v<ColumnSum, F>) {
     if (cols > 0) run_sum(queue, cols, rows, formula);
   } else if (rows > 0 && cols > 0) {
-    const unsigned width = power_of_two_for(cols);
+    // Blocks that span several rows let the first cache serve transposed reads.
+    const unsigned width =
+        std::min(power_of_two_for(cols), std::max(32U, kFormulaThreads / power_of_two_for(rows)));
     const Index across = divide_up(cols, width);
     const Index down = std::min(divide_up(rows, kFormulaThreads / width),
                                 divide_up(queue.multiprocessors * 64, across));

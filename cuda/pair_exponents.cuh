@@ -41,6 +41,17 @@ void with_steps(Index dims, Visit visit) {
   }
 }
 
+/// Calls visit(steps, minus_one) with the compile-time constants of the kernel that suits `in`.
+template <class T, class Visit>
+void with_variant(const PairInputs<T>& in, Visit visit) {
+  with_steps(in.inducing.cols, [&](auto steps) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (in.offset == 1) return visit(steps, std::true_type());
+    }
+    visit(steps, std::false_type());
+  });
+}
+
 template <class T>
 struct CopyPadded {
   MatrixView<const T> in;
@@ -65,7 +76,6 @@ struct PairTables {
   const T* rate;
   const T* weight;
   const T* inducing;
-  T offset;
 
   // Four rows from `row`. An index past M or Q is clamped: a padded pair is never stored, and a
   // padded dimension's differences are zero.
@@ -93,8 +103,7 @@ class PackedPairs : Scratch<T> {
                in.features.data,
                in.rate.data,
                in.weight,
-               this->data,
-               in.offset} {
+               this->data} {
     run_formula(queue, this->rows, this->cols, CopyPadded<T>{in.inducing, *this});
   }
 

@@ -17,7 +17,7 @@ struct SquareStorage {
   Square<T> squares[kPairBlock][Steps][kWarpSize];
 };
 
-template <class T, int Steps>
+template <class T, int Steps, bool MinusOne>
 __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
     pair_sums_kernel(const PairTables<T> in, int pair_blocks, int rows_per_slice,
                      MatrixView<T> slices) {
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
 #pragma unroll
       for (int i = 0; i < kGroup; ++i) {
         const Pack<T, 4> own = in.features_of(m0 + i0 + i, row);
-        exp2(decay[i], in.offset);
+        exp2.template apply<MinusOne>(decay[i]);
 #pragma unroll
         for (int e = 0; e < 8; ++e) {
           totals[e % 2][i0 + i] += own[e / 2] * others[e % 2][e / 2] * at(decay[i], e / 2, e % 2);
@@ -107,10 +107,10 @@ void run_kernel(const Queue& queue, const PairSums<T>& call) {
   const Scratch<T> slices(queue.memory, std::max<Index>(1, warps / pair_blocks), count * count);
   const MatrixView<T> used = slices.row_range(0, divide_up(call.in.rows, rows_per_slice));
   const PackedPairs<T> packed(queue, call.in);
-  with_steps(call.in.inducing.cols, [&](auto steps) {
-    launch(queue, pair_sums_kernel<T, steps>, divide_up(used.rows * pair_blocks, kWarpsPerBlock), 1,
-           kBlockThreads, packed.tables, static_cast<int>(pair_blocks),
-           static_cast<int>(rows_per_slice), used);
+  with_variant(call.in, [&](auto steps, auto minus_one) {
+    launch(queue, pair_sums_kernel<T, steps, minus_one>,
+           divide_up(used.rows * pair_blocks, kWarpsPerBlock), 1, kBlockThreads, packed.tables,
+           static_cast<int>(pair_blocks), static_cast<int>(rows_per_slice), used);
   });
   add_slices(queue, used, count, 1, call.sums, 1, Part::lower);
 }

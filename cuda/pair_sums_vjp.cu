@@ -17,14 +17,9 @@
 namespace gplvm::cuda {
 namespace {
 
-#ifndef BWD32
-#define BWD32 3
-#endif
-#ifndef BAND
-#define BAND 32
-#endif
-template <class T>
-constexpr int kResidentBlocks = sizeof(T) == 8 ? 2 : BWD32;
+constexpr int kResidentBlocks = 2;  // On an H100, more blocks with fewer registers were slower.
+// Steps that share one float sum. Tensor cores truncate, which would build up over a whole walk.
+constexpr int kBand = 64;
 
 template <class T>
 using Term = Factor<T, kLeading>;
@@ -66,7 +61,7 @@ struct WalkPlan {
   T* d_inducing_slices;  // Two of M x padded Q per warp, halved.
 };
 
-template <class T, int Steps>
+template <class T, int Steps, bool MinusOne>
 class Walk {
   static constexpr int kHeld = Steps > 0 ? Steps : 1;
   static constexpr int kDimTiles = Steps == 1 || Steps == 2 ? 1 : 2;  // Of eight dimensions.
@@ -99,7 +94,6 @@ class Walk {
   __device__ __forceinline__ void walk_column(int k0, int m_begin, int m_end) {
     Column column(*this, k0);
     Cursor cursor(*this, m_begin, k0);
-    // Float tensor cores truncate their sums, which would build up over a whole walk.
     RateSums recent = {};
     while (cursor.m < m_end) step(cursor, column, sizeof(T) == 8 ? d_rate_ : recent);
 #pragma unroll
@@ -187,7 +181,7 @@ class Walk {
       }
       add_exponents(rates_, squares, decay[0]);
     }
-    exp2_(decay[0], in_.offset);
+    exp2_.template apply<MinusOne>(decay[0]);
 
     T differences[kDimTiles][2];
 #pragma unroll
@@ -226,7 +220,7 @@ class Walk {
         const T share = weight * at(decay, r, c);
         d_own[r] = c == 0 ? share : d_own[r] + share;
         column.d_features[c][r] += share;
-        const T term = sizeof(T) == 8 ? fma(weight, in_.offset, share) : share;
+        const T term = MinusOne ? fma(weight, at(decay, r, c), weight) : share;
         chunks[r / kChunk].values[r % kChunk] = term;
         at(terms, r, c) = Term<T>::quickly_of(term);
       }
@@ -314,11 +308,11 @@ class Walk {
   RateSums d_rate_ = {};
 };
 
-template <class T, int Steps>
-__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<T>)
+template <class T, int Steps, bool MinusOne>
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
     pair_sums_vjp_kernel(const PairTables<T> in, const WalkPlan<T> plan) {
   for (int item = warp_in_grid(); item < plan.row_tiles * plan.shares; item += warps_in_grid()) {
-    Walk<T, Steps> walk(in, plan, item);
+    Walk<T, Steps, MinusOne> walk(in, plan, item);
     int turn = item / plan.row_tiles;
     for (int m0 = 0; m0 < in.count; m0 += plan.band) {
       const int end = at_most(m0 + plan.band, in.count);
@@ -341,12 +335,11 @@ void run_kernel(const Queue& queue, const PairSumsVjp<T>& call) {
   const Index dims = call.in.inducing.cols;
   const Index columns = divide_up(count, kPairBlock);
   const Index row_tiles = divide_up(call.in.rows, kTileRows);
-  const Index warps = queue.multiprocessors * kResidentBlocks<T> * kWarpsPerBlock;
+  const Index warps = queue.multiprocessors * kResidentBlocks * kWarpsPerBlock;
   const Index shares = std::max<Index>(1, std::min(warps / row_tiles, columns * (columns + 1) / 2));
-  // A band's features and gradients stay in the second cache. Shared walks need finer pieces.
-  const int band = shares > 1 ? kPairBlock : BAND;
+  const int band = shares > 1 ? kPairBlock : kBand;  // Shared walks need finer pieces.
   const Index padded_dims = round_up(dims, kDimBlock);
-  const Index blocks = resident_blocks(queue, kResidentBlocks<T>, row_tiles * shares,
+  const Index blocks = resident_blocks(queue, kResidentBlocks, row_tiles * shares,
                                        2 * count * padded_dims * Index{sizeof(T)});
 
   const PackedPairs<T> packed(queue, call.in);
@@ -376,9 +369,9 @@ void run_kernel(const Queue& queue, const PairSumsVjp<T>& call) {
   } else {
     queue.zero(call.d_log_features);
   }
-  with_steps(dims, [&](auto held) {
-    launch(queue, pair_sums_vjp_kernel<T, held>, blocks, padded_dims / kDimBlock, kBlockThreads,
-           packed.tables, plan);
+  with_variant(call.in, [&](auto steps, auto minus_one) {
+    launch(queue, pair_sums_vjp_kernel<T, steps, minus_one>, blocks, padded_dims / kDimBlock,
+           kBlockThreads, packed.tables, plan);
   });
   add_slices(queue, d_inducing_slices, padded_dims, 1, call.d_inducing, 2);
   if (shares > 1) {

@@ -28,6 +28,8 @@ using ConstView = MatrixView<const double>;
 struct RowSum {};
 struct ColumnSum {};
 struct LaneMap {};
+/// A RowSum whose terms also write to (j, i).
+struct WritesTransposed : RowSum {};
 
 template <class V>
 GPLVM_FORMULA V& lanes(double& first) {

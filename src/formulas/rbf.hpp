@@ -76,7 +76,7 @@ struct FeatureMoments {
 
 /// Q x rows. Gives the rows' gradients and adds up the lengthscales'.
 template <class T>
-struct RbfChainRule : RowSum {
+struct RbfChainRule : WritesTransposed {
   RbfRows<T> rows;
   FeatureMoments<T> moments;
   MatrixView<const T> d_rate;  ///< Only for power 2.

@@ -16,8 +16,8 @@ namespace gplvm {
 namespace {
 
 constexpr Index kMostRowsForCollapsed = 20000;
-// Rows per step times M^2. Below it the CPU is done before a GPU has started and launched.
-constexpr double kLeastWorkForGpu = 2e7;
+// Rows per step times M^2. Around here, what an H100 saves over a fit repays starting it.
+constexpr double kLeastWorkForGpu = 2.5e6;
 
 void require_between(std::string_view name, Index value, Index low, Index high) {
   if (value < low || value > high) {

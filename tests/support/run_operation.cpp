@@ -43,7 +43,7 @@ class Argument {
 
   /// Reads the array back, and accepts its new values as part of the image.
   Array read() {
-    const std::vector<T> now = memory_.to_host();
+    const std::vector<T> now = image_.empty() ? image_ : memory_.to_host();
     auto array = Array::filled(layout_.rows, layout_.cols);
     for (Index i = 0; i < array.rows; ++i) {
       for (Index j = 0; j < array.cols; ++j) array(i, j) = image_[at(i, j)] = now[at(i, j)];
