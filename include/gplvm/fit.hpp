@@ -14,9 +14,16 @@
 namespace gplvm {
 
 enum class Method { automatic, collapsed, svi };
+/// The form of each column's inducing covariance when the data have holes.
+enum class Covariance {
+  automatic,
+  full,          ///< One per pattern of holes, with expectations in closed form.
+  shared_basis,  ///< Diagonal in a basis that the columns share, with sampled latents. SVI only.
+};
 enum class StopReason { converged, step_limit, no_further_progress, cancelled };
 
 GPLVM_API std::string_view to_string(Method method);
+GPLVM_API std::string_view to_string(Covariance covariance);
 GPLVM_API std::string_view to_string(StopReason reason);
 
 struct Progress {
@@ -30,6 +37,7 @@ struct FitOptions {
   Index latent_dim = 10;
   Index inducing = 50;
   Method method = Method::automatic;
+  Covariance covariance = Covariance::automatic;
   bool noise_per_column = false;
   bool scale_per_column = false;  ///< Otherwise all columns share one scale.
   Index batch_size = 0;           ///< Rows per SVI step; 0 chooses. Setting it selects SVI.
@@ -61,12 +69,12 @@ struct FitResult {
   FitSummary summary;
 };
 
-/// Fits a Bayesian GPLVM to complete data. One seed gives the same bits on one device and thread
+/// Fits a Bayesian GPLVM to data that may have holes. One seed gives the same bits on one device and thread
 /// count.
-GPLVM_API FitResult fit(const DataView& data, const FitOptions& options = {});
+GPLVM_API FitResult fit(const Data& data, const FitOptions& options = {});
 
 /// The collapsed bound of the model's training data, in total nats and the data's own units. The
-/// model's statistics and stored bound are not read and may be empty.
-GPLVM_API double collapsed_bound(Context& context, const Model& model, const DataView& data);
+/// model's inducing posterior and stored bound are not read and may be empty.
+GPLVM_API double collapsed_bound(Context& context, const Model& model, const Data& data);
 
 }  // namespace gplvm

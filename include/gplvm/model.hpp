@@ -22,14 +22,22 @@ struct GPLVM_API Model {
   std::vector<double> offset;          ///< D
   std::vector<double> scale;           ///< D
 
-  /// rbf_statistics of the training data with unit weights. With beta_d = 1 / noise_variance_d,
-  /// the whitened inducing values have covariance S_d = (I + beta_d A)^-1 and mean beta_d S_d b_d.
-  Matrix statistic_a;  ///< M x M
-  Matrix statistic_b;  ///< M x D
+  /// Column d's whitened inducing values are N(m_d, S_d), and S_d has one of two forms. The members
+  /// of the other are empty.
+  Matrix inducing_mean;  ///< D x M
+  /// S_d = basis^T diag(row d of spectrum) basis.
+  Matrix basis;     ///< M x M
+  Matrix spectrum;  ///< D x M, or 1 x M if all columns share it
+  /// S_d is row covariance_of[d] of `covariances`: its lower triangle, row by row.
+  Matrix covariances;                ///< groups x M (M + 1) / 2
+  std::vector<Index> covariance_of;  ///< D
 
   double elbo = 0;                 ///< Total nats, in the data's own units.
   std::vector<double> elbo_trace;  ///< One value per progress report.
 
+  /// The observed entries of training data that had holes, in their own units, so that the table
+  /// can be imputed from the model alone. fit() leaves it empty, with no rows; the CLI sets it.
+  SparseMatrix observed;
   std::vector<std::string> column_names;  ///< D, or none
   std::vector<LabelColumn> labels;        ///< Each with N values
 
