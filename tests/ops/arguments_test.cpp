@@ -1,22 +1,21 @@
 // What the operations promise about their arguments: strides, optional members and refusals.
 #include <algorithm>
-#include <limits>
 #include <string>
 #include <vector>
 
 #include "ops/operation_suite.hpp"
 #include "support/assertions.hpp"
+#include "support/holes.hpp"
 
 namespace gplvm::testing {
 namespace {
-
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// The name that an error message should use for an argument.
 std::string public_name(const Operation& operation, const std::string& name) {
   const std::string primal = primal_name(name);
   if (operation.kind == Kind::kernel && primal == "mean") return "x";
+  if (primal.starts_with("values_") || primal.starts_with("out_"))
+    return primal.substr(primal.find('_') + 1);
   return primal == "kernel" ? "out" : primal;
 }
 
@@ -56,10 +55,11 @@ TEST_P(Arguments, WrongShapesAreRefusedByName) {
   const Arrays valid = arguments({4, 3, 2, 5});
   for (const auto& [name, array] : valid) {
     for (const int axis : {0, 1}) {
-      const char size = dimensions(name)[axis];
-      if (size == '1') continue;
+      const char size = dimensions(GetParam(), name)[axis];
+      if (size == '1' || name == "mask") continue;
       // These define the sizes, so the blame may fall on whatever then disagrees with them.
-      const bool defining = name == "mean" || name == "inducing" || (name == "y" && size == 'D');
+      const bool defining = name == "mean" || name == "inducing" ||
+                            ((name == "y" || name == "values_mean") && size == 'D');
       for (const Index change : {-1, 1}) {
         SCOPED_TRACE(::testing::Message() << name << " with " << size << " off by " << change);
         Arrays given = valid;
@@ -70,7 +70,7 @@ TEST_P(Arguments, WrongShapesAreRefusedByName) {
         const bool derivative = name.starts_with("d_");
         const std::string blamed = defining ? "" : name;
         if (!derivative) expect_refused(given, blamed, {.vjp = false});
-        if (derivative || input || GetParam().kind == Kind::statistics) {
+        if (derivative || input || name == "a" || name == "b" || name == "out_mean") {
           expect_refused(given, blamed, {.forward = false});
         }
       }
@@ -80,7 +80,7 @@ TEST_P(Arguments, WrongShapesAreRefusedByName) {
 
 TEST_P(Arguments, MissingInputsAreRefusedByName) {
   for (const std::string& name : GetParam().inputs()) {
-    if (name == "variance" || name == "weights") continue;
+    if (name == "variance" || (name == "weights" && !GetParam().per_entry())) continue;
     SCOPED_TRACE(name);
     Arrays given = arguments();
     given.erase(name);
@@ -127,6 +127,7 @@ TEST_P(StatisticsArguments, AnyOptionalGradientsLeftOut) {
 }
 
 TEST_P(StatisticsArguments, PointsAndUnitWeights) {
+  if (GetParam().per_entry()) return check_without({{"variance", "d_variance"}});
   check_without({{"variance", "d_variance"}, {"weights", "d_weights"}});
   check_without({{"weights"}});
 }
@@ -145,12 +146,37 @@ TEST_P(StatisticsArguments, WeightsAllNegativeOrAllZero) {
   for (const double weight : {-0.7, 0.0}) {
     SCOPED_TRACE(weight);
     Arrays given = arguments();
-    given["weights"] = Array::filled(kShape.n, 1, weight);
-    check(given);
+    std::ranges::fill(given.at("weights").values, weight);
+    if (GetParam().per_entry() && weight == 0) std::ranges::fill(given.at("y").values, 0);
+    check(masked(GetParam(), given, given));
   }
 }
 
-TEST_P(StatisticsArguments, UpperTriangleOfCholIsNotRead) {
+GPLVM_FOR_OPERATIONS(StatisticsArguments,
+                     ::testing::Values(Operation{Kind::statistics}, kWeightedOperations[0],
+                                       kWeightedOperations[1]));
+
+using PredictArguments = Arguments;
+
+TEST_P(PredictArguments, PointsAndNoGradientOfChol) {
+  check_without({{"variance", "d_variance"}, {"d_chol"}});
+}
+
+TEST_P(PredictArguments, OnlyTheMeanOfTheOutputIsRead) {
+  Arrays given = arguments();
+  Arrays expected = run(GetParam(), given);
+  given["out_mean"] = expected.at("out_mean");
+  Arrays actual = run(GetParam(), given, {.forward = false});
+  actual.erase("out_variance");
+  expect_same_bits(actual, expected);
+}
+
+GPLVM_FOR_OPERATIONS(PredictArguments, ::testing::Values(Operation{Kind::predict},
+                                                         Operation{Kind::predict, false, true}));
+
+using CholArguments = Arguments;
+
+TEST_P(CholArguments, UpperTriangleOfCholIsNotRead) {
   Arrays given = arguments({9, 37, 3, 2});
   Array& chol = given.at("chol");
   for (Index i = 0; i < chol.rows; ++i) {
@@ -163,7 +189,8 @@ TEST_P(StatisticsArguments, UpperTriangleOfCholIsNotRead) {
   }
 }
 
-GPLVM_FOR_OPERATIONS(StatisticsArguments, ::testing::Values(Operation{Kind::statistics, false}));
+GPLVM_FOR_OPERATIONS(CholArguments, ::testing::Values(Operation{Kind::statistics}));
+GPLVM_FOR_ENTRY_OPERATIONS(CholArguments);
 
 }  // namespace
 }  // namespace gplvm::testing

@@ -12,43 +12,15 @@
 
 #include "gplvm/fit.hpp"
 #include "gplvm/io.hpp"
+#include "ops/bound_cases.hpp"
 #include "reference/bound.hpp"
 #include "support/assertions.hpp"
 #include "support/environment.hpp"
-#include "support/generated_data.hpp"
 #include "support/models.hpp"
 #include "support/random.hpp"
 
 namespace gplvm::testing {
 namespace {
-
-/// In nats, where k(Z, Z) is as ill conditioned as the jitter allows.
-constexpr double kIllConditionedTolerance = 1e-3;
-
-struct Case {
-  Model model;
-  Matrix y;
-
-  double bound() const { return collapsed_bound(test_context(), model, y.view()); }
-  double expected() const { return reference::collapsed_bound(model, y); }
-};
-
-/// Every column has its own offset and scale, and the jitter is large enough to matter.
-Case benign_case(const Shape& shape, bool noise_per_column) {
-  Arrays parameters = make_problem({Kind::statistics}, shape);
-  parameters["noise_variance"] = Array::filled(noise_per_column ? shape.d : 1, 1);
-  Case made{to_model(parameters, shape.d), to_matrix(parameters.at("y"))};
-  made.model.jitter = 1e-2;
-  Random random(2);
-  for (double& noise : made.model.noise_variance) noise = random.uniform(0.05, 2);
-  for (double& offset : made.model.offset) offset = random.normal();
-  for (double& scale : made.model.scale) scale = random.uniform(0.5, 3);
-  return made;
-}
-
-void expect_close(double actual, double expected) {
-  EXPECT_NEAR(actual, expected, 1e-12 * std::abs(expected));
-}
 
 class BoundSizes : public ::testing::TestWithParam<Shape> {};
 
@@ -114,28 +86,13 @@ TEST(Bound, RefusesWhatDoesNotFitTheModel) {
   expect_refused("scale", [](Case& given) { given.model.scale[3] = 0; });
 }
 
-/// Like the end of a fit: long lengthscales, a large signal variance and nearly certain latents.
-Case ill_conditioned_case() {
-  const GeneratedData data =
-      generate_data({.rows = 200, .columns = 12, .latent_dim = 3, .lengthscale = 3});
-  const Array mean{200, 3, data.latents.values};
-  const Arrays parameters = {
-      {"mean", mean},
-      {"variance", Array::filled(200, 3, 1e-4)},
-      {"inducing", {40, 3, {mean.values.begin(), mean.values.begin() + 120}}},
-      {"lengthscale", Array::filled(3, 1, 4)},
-      {"signal_variance", Array::filled(1, 1, 100)},
-      {"noise_variance", Array::filled(1, 1, 0.0025)}};
-  return {to_model(parameters, 12), data.y};
-}
-
 TEST(Bound, IllConditionedCaseThatThePlainFormMisses) {
   Case hard = ill_conditioned_case();
   const double expected = hard.expected();
   EXPECT_NEAR(hard.bound(), expected, kIllConditionedTolerance);
 
   const double plain =
-      reference::collapsed_bound<double>(hard.model, hard.y, reference::Whitening::after_sum);
+      reference::collapsed_bound<double>(hard.model, hard.y, {}, reference::Whitening::after_sum);
   // Negated, because the plain form may also fail outright with NaN.
   EXPECT_FALSE(std::abs(plain - expected) < 100 * kIllConditionedTolerance) << plain - expected;
 

@@ -7,6 +7,7 @@
 #include "gplvm/fit.hpp"
 #include "reference/bound.hpp"
 #include "support/assertions.hpp"
+#include "support/holes.hpp"
 #include "support/models.hpp"
 #include "support/run_operation.hpp"
 
@@ -33,15 +34,19 @@ TEST(Gpy, KernelMatrixAndGradients) { expect_agreement({Kind::kernel}, kGpyKerne
 
 TEST(Gpy, PsiAndGradients) { expect_agreement({Kind::psi}, kGpyPsi); }
 
-TEST(Gpy, CollapsedBound) {
-  const Matrix y = to_matrix(kGpyInputs.at("y"));
+void expect_same_bound(const char* data, const Arrays& recorded) {
+  const Matrix y = to_matrix(kGpyInputs.at(data));
   Model model = to_model(kGpyInputs, y.cols);
-  model.jitter = kGpyBound.at("absolute_jitter")(0) / model.signal_variance;
-  const double expected = kGpyBound.at("bound")(0);
+  model.jitter = recorded.at("absolute_jitter")(0) / model.signal_variance;
+  const double expected = recorded.at("bound")(0);
   const double allowed = kTolerance * std::abs(expected);
   EXPECT_NEAR(collapsed_bound(test_context(), model, y.view()), expected, allowed);
   EXPECT_NEAR(reference::collapsed_bound(model, y), expected, allowed);
 }
+
+TEST(Gpy, CollapsedBound) { expect_same_bound("y", kGpyBound); }
+
+TEST(Gpy, CollapsedBoundWithHoles) { expect_same_bound("holed_y", kGpyHoledBound); }
 
 }  // namespace
 }  // namespace gplvm::testing

@@ -137,6 +137,7 @@ TEST_P(Variances, WideLatentsOverDistantInducingPoints) {
 GPLVM_FOR_OPERATIONS(Variances,
                      ::testing::Values(Operation{Kind::psi, false}, Operation{Kind::psi, true},
                                        Operation{Kind::statistics, false}));
+GPLVM_FOR_ENTRY_OPERATIONS(Variances);
 
 }  // namespace
 }  // namespace gplvm::testing

@@ -25,5 +25,9 @@ class OperationSuite : public ::testing::TestWithParam<Operation> {
 
 #define GPLVM_FOR_OPERATIONS(suite, ...) \
   INSTANTIATE_TEST_SUITE_P(, suite, __VA_ARGS__, ::testing::PrintToStringParamName())
-#define GPLVM_FOR_ALL_OPERATIONS(suite) \
-  GPLVM_FOR_OPERATIONS(suite, ::testing::ValuesIn(kOperations))
+#define GPLVM_FOR_ENTRY_OPERATIONS(suite)                                         \
+  INSTANTIATE_TEST_SUITE_P(Entries, suite, ::testing::ValuesIn(kEntryOperations), \
+                           ::testing::PrintToStringParamName())
+#define GPLVM_FOR_ALL_OPERATIONS(suite)                          \
+  GPLVM_FOR_OPERATIONS(suite, ::testing::ValuesIn(kOperations)); \
+  GPLVM_FOR_ENTRY_OPERATIONS(suite)

@@ -40,13 +40,23 @@ INSTANTIATE_TEST_SUITE_P(, Sizes,
                                             ::testing::ValuesIn(kShapes)),
                          size_name);
 
+// Columns are tiled too, and the packed pairs and a row's entries are spread over lanes.
+constexpr Shape kEntryShapes[] = {{0, 5, 3, 2},    {1, 1, 1, 1},    {40, 1, 10, 3}, {2, 2, 4, 1},
+                                  {16, 4, 10, 4},  {17, 5, 13, 33}, {33, 8, 17, 9}, {129, 7, 2, 5},
+                                  {5, 3, 35, 261}, {65, 16, 3, 3},  {9, 33, 5, 7},  {3, 65, 2, 3}};
+
+INSTANTIATE_TEST_SUITE_P(Entries, Sizes,
+                         ::testing::Combine(::testing::ValuesIn(kEntryOperations),
+                                            ::testing::ValuesIn(kEntryShapes)),
+                         size_name);
+
 /// A prime, so that no two chunks of rows look alike.
 constexpr Index kPeriod = 37;
 
 /// Arrays with a row per latent are repeated; the others are multiplied by `factor`.
-Arrays repeat_rows(Arrays arrays, Index copies, double factor = 1) {
+Arrays repeat_rows(const Operation& operation, Arrays arrays, Index copies, double factor = 1) {
   for (auto& [name, array] : arrays) {
-    if (dimensions(name)[0] != 'N') {
+    if (dimensions(operation, name)[0] != 'N') {
       for (double& value : array.values) value *= factor;
       continue;
     }
@@ -75,8 +85,10 @@ TEST_P(Large, RepeatedRowsAddUp) {
   const Index copies = many_rows() / kPeriod;
   const Arrays few = arguments({kPeriod, is_emulated() ? 9 : 35, 5, 3});
   check(few);
-  const Arrays expected = repeat_rows(run(GetParam(), few), copies, static_cast<double>(copies));
-  for (const auto& [name, actual] : run(GetParam(), repeat_rows(few, copies), {.padded = true})) {
+  const Arrays expected =
+      repeat_rows(GetParam(), run(GetParam(), few), copies, static_cast<double>(copies));
+  for (const auto& [name, actual] :
+       run(GetParam(), repeat_rows(GetParam(), few, copies), {.padded = true})) {
     EXPECT_TRUE(close_in_norm(actual, expected.at(name), GetParam().tolerance())) << name;
   }
 }
@@ -88,9 +100,7 @@ TEST_P(Large, RerunsGiveTheSameBits) {
   run(GetParam(), arguments());
   Context fresh(test_device());
   for (Context* context : {&test_context(), &fresh}) {
-    for (const auto& [name, again] : run(GetParam(), given, {.context = context})) {
-      EXPECT_TRUE(close_in_norm(again, first.at(name), 0)) << name;
-    }
+    expect_same_bits(run(GetParam(), given, {.context = context}), first);
   }
 }
 
@@ -107,7 +117,11 @@ TEST_P(Large, WorkspaceDoesNotGrowWithRows) {
   EXPECT_LE(workspace_bytes(3 * chunk + 1), ceiling);
 }
 
-TEST_P(Large, ThousandInducingPointsInSixtyFourDimensions) {
+GPLVM_FOR_ALL_OPERATIONS(Large);
+
+using Huge = OperationSuite;
+
+TEST_P(Huge, ThousandInducingPointsInSixtyFourDimensions) {
   if (is_emulated() && GetParam().kind != Kind::kernel) {
     GTEST_SKIP() << "half a million pairs take over a minute under emulation";
   }
@@ -120,7 +134,7 @@ TEST_P(Large, ThousandInducingPointsInSixtyFourDimensions) {
   check(given);
 }
 
-GPLVM_FOR_ALL_OPERATIONS(Large);
+GPLVM_FOR_OPERATIONS(Huge, ::testing::ValuesIn(kOperations));
 
 }  // namespace
 }  // namespace gplvm::testing

@@ -2,19 +2,13 @@
 
 #include <cmath>
 #include <cstddef>
-#include <iterator>
-#include <numbers>
 
 #include "reference/formulas.hpp"
+#include "reference/model_inputs.hpp"
 #include "reference/table.hpp"
 
 namespace gplvm::reference {
 namespace {
-
-template <class T>
-Table<T> table_of(const Matrix& matrix) {
-  return cast<T>(Table<double>{matrix.rows, matrix.cols, matrix.values});
-}
 
 /// KL(q(X) || N(0, I))
 template <class T>
@@ -27,45 +21,16 @@ T latent_divergence(const Table<T>& mean, const Table<T>& variance) {
   return sum;
 }
 
+/// What is left of a column's bound beyond the likelihood under the prior, given its statistics.
 template <class T>
-Named<T> statistics_by_row(const Named<T>& in) {
-  const Index m = in.at("chol").rows;
-  Named<T> sums = {{"a", Table<T>::filled(m, m)}, {"b", Table<T>::filled(m, in.at("y").cols)}};
-  Named<T> one_row = in;
-  for (Index n = 0; n < in.at("y").rows; ++n) {
-    for (const char* name : {"mean", "variance", "y"}) {
-      one_row[name] = Table<T>::filled(1, in.at(name).cols);
-      add_row(one_row[name], 0, T(1), in.at(name), n);
-    }
-    for (const auto& [name, term] : evaluate(Kind::statistics, one_row)) {
-      sums[name] = plus(sums[name], term);
-    }
-  }
-  return sums;
-}
-
-/// The bound of column d of the standardised data, whose noise precision is beta.
-template <class T>
-T column_bound(const Named<T>& in, const Named<T>& statistics, Index d, T beta) {
-  const Table<T>& y = in.at("y");
-  const Table<T>& a = statistics.at("a");
-  const T psi0 = in.at("signal_variance")(0);
-  T bound = 0;
-  for (Index n = 0; n < y.rows; ++n) {
-    bound += (std::log(beta / (2 * std::numbers::pi_v<T>)) - beta * (y(n, d) * y(n, d) + psi0)) / 2;
-  }
-
-  Table<T> precision = a;  // I + beta A
-  auto b = Table<T>::filled(a.rows, 1);
-  for (T& value : precision.values) value *= beta;
-  for (Index m = 0; m < a.rows; ++m) {
-    precision(m, m) += 1;
-    b(m) = beta * statistics.at("b")(m, d);
-  }
+T column_gain(const Table<T>& a, const Table<T>& b) {
+  Table<T> precision = a;
+  for (Index m = 0; m < a.rows; ++m) precision(m, m) += 1;
   const Table<T> factor = cholesky(precision);
   const Table<T> solved = solve_lower(factor, b);
+  T bound = 0;
   for (Index m = 0; m < a.rows; ++m) {
-    bound += (beta * a(m, m) + solved(m) * solved(m)) / 2 - std::log(factor(m, m));
+    bound += (a(m, m) + solved(m) * solved(m)) / 2 - std::log(factor(m, m));
   }
   return bound;
 }
@@ -73,35 +38,37 @@ T column_bound(const Named<T>& in, const Named<T>& statistics, Index d, T beta) 
 }  // namespace
 
 template <class T>
-double collapsed_bound(const Model& model, const Matrix& data, Whitening whitening) {
-  Table<T> y = table_of<T>(data);
-  for (Index n = 0; n < y.rows; ++n) {
-    for (Index d = 0; d < y.cols; ++d) y(n, d) = (y(n, d) - model.offset[d]) / model.scale[d];
-  }
-  Named<T> in = {
-      {"mean", table_of<T>(model.latent_mean)},
-      {"variance", table_of<T>(model.latent_variance)},
-      {"inducing", table_of<T>(model.inducing)},
-      {"lengthscale", cast<T>(Table<double>{std::ssize(model.lengthscale), 1, model.lengthscale})},
-      {"signal_variance", Table<T>::filled(1, 1, model.signal_variance)},
-      {"y", y}};
-  Table<T> covariance = Expectations<T>(in).kernel(in.at("inducing"));
-  for (Index m = 0; m < covariance.rows; ++m) {
-    covariance(m, m) += T(model.jitter) * model.signal_variance;
-  }
-  in["chol"] = cholesky(covariance);
-  const Named<T> statistics =
-      whitening == Whitening::each_row ? statistics_by_row(in) : evaluate(Kind::statistics, in);
-
+double collapsed_bound(const Model& model, const Matrix& data, const Matrix& weights,
+                       Whitening whitening) {
+  Named<T> in = model_inputs<T>(model);
+  Table<T>& y = in["y"] = Table<T>::filled(data.rows, data.cols);
+  Table<T>& precision = in["weights"] = y;
   T bound = -latent_divergence(in.at("mean"), in.at("variance"));
+  for (Index n = 0; n < y.rows; ++n) {
+    for (Index d = 0; d < y.cols; ++d) {
+      const T weight = weights.values.empty() ? 1 : weights(n, d);
+      if (weight == 0 || std::isnan(data(n, d))) continue;
+      y(n, d) = (T(data(n, d)) - model.offset[d]) / model.scale[d];
+      precision(n, d) = weight / noise_of(model, d);
+      bound += expected_log_likelihood<T>(y(n, d), precision(n, d), 0, model.signal_variance) -
+               std::log(T(model.scale[d]));
+    }
+  }
+
+  const Named<T> sums = whitening == Whitening::each_row ? weighted_statistics(in) : Named<T>();
   for (Index d = 0; d < y.cols; ++d) {
-    const T noise = model.noise_variance[model.noise_variance.size() == 1 ? 0 : d];
-    bound += column_bound(in, statistics, d, 1 / noise) - T(y.rows) * std::log(T(model.scale[d]));
+    if (whitening == Whitening::each_row) {
+      bound += column_gain(unpacked(sums.at("a"), d, model.inducing.rows),
+                           transposed(row_of(sums.at("b"), d)));
+    } else {
+      const Named<T> column = statistics(with_column(in, d));
+      bound += column_gain(column.at("a"), column.at("b"));
+    }
   }
   return static_cast<double>(bound);
 }
 
-template double collapsed_bound<double>(const Model&, const Matrix&, Whitening);
-template double collapsed_bound<Real>(const Model&, const Matrix&, Whitening);
+template double collapsed_bound<double>(const Model&, const Matrix&, const Matrix&, Whitening);
+template double collapsed_bound<Real>(const Model&, const Matrix&, const Matrix&, Whitening);
 
 }  // namespace gplvm::reference

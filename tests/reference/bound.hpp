@@ -10,9 +10,10 @@ enum class Whitening {
   after_sum  ///< The plain form.
 };
 
-/// The collapsed bound in total nats and the data's own units. T is double or long double.
+/// The collapsed bound in total nats and the data's own units. NaN and weight zero mean missing,
+/// and empty weights are all 1. T is double or long double.
 template <class T = long double>
-double collapsed_bound(const Model& model, const Matrix& data,
+double collapsed_bound(const Model& model, const Matrix& data, const Matrix& weights = {},
                        Whitening whitening = Whitening::each_row);
 
 }  // namespace gplvm::reference

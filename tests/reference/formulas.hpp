@@ -3,12 +3,13 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 
 #include "reference/table.hpp"
 
 namespace gplvm::reference {
 
-enum class Kind { kernel, psi, statistics };
+enum class Kind { kernel, psi, statistics, weighted, predict };
 
 // Each statistic is a product over latent dimensions. These are the logarithms of its factors, for
 // mean mu, variance s, inducing coordinates z and z2, and lengthscale l.
@@ -127,19 +128,105 @@ struct Expectations {
   }
 };
 
-/// Every output of an operation. The kernel matrix is named "kernel", and its x "mean".
 template <class T>
-Named<T> evaluate(Kind kind, const Named<T>& in) {
+Named<T> statistics(const Named<T>& in) {
   const Expectations<T> rbf(in);
-  if (kind == Kind::kernel) return {{"kernel", rbf.kernel(rbf.mean)}};
-  if (kind == Kind::psi) {
-    return {{"psi0", Table<T>::filled(rbf.mean.rows, 1, rbf.signal_variance)},
-            {"psi1", rbf.psi1()},
-            {"psi2", rbf.psi2()}};
-  }
   const Table<T>& chol = in.at("chol");
   return {{"a", solve_lower(chol, transposed(solve_lower(chol, rbf.psi2())))},
           {"b", solve_lower(chol, product(transposed(rbf.psi1()), rbf.weighted(in.at("y"))))}};
+}
+
+/// The arguments of statistics() with the latents, kernel and chol of `in`.
+template <class T>
+Named<T> with_data(const Named<T>& in, const Table<T>& y, const Table<T>& weights) {
+  Named<T> result = {{"y", y}, {"weights", weights}};
+  for (const char* name :
+       {"mean", "variance", "inducing", "lengthscale", "signal_variance", "chol"}) {
+    if (in.contains(name)) result[name] = in.at(name);
+  }
+  return result;
+}
+
+/// Those for column d alone, where `in` has a weight per entry.
+template <class T>
+Named<T> with_column(const Named<T>& in, Index d) {
+  return with_data(in, column_of(in.at("y"), d), column_of(in.at("weights"), d));
+}
+
+/// Row n's whitened Psi2 and Psi1. Whitening before any sum keeps L^-1 from magnifying its errors.
+template <class T>
+Named<T> row_statistics(const Named<T>& in, Index n) {
+  Named<T> one_row = {{"y", Table<T>::filled(1, 1, T(1))}};
+  for (const auto& [name, table] : in) {
+    if (name == "mean" || name == "variance") one_row[name] = row_of(table, n);
+  }
+  for (const char* name : {"inducing", "lengthscale", "signal_variance", "chol"}) {
+    one_row[name] = in.at(name);
+  }
+  return statistics(one_row);
+}
+
+template <class T>
+Named<T> weighted_statistics(const Named<T>& in) {
+  const Table<T>&y = in.at("y"), &weights = in.at("weights");
+  const Index m = in.at("chol").rows;
+  auto a = Table<T>::filled(y.cols, m * (m + 1) / 2), b = Table<T>::filled(y.cols, m);
+  for (Index n = 0; n < y.rows; ++n) {
+    const Named<T> row = row_statistics(in, n);
+    const Table<T> row_a = packed(row.at("a")), row_b = transposed(row.at("b"));
+    for (Index d = 0; d < y.cols; ++d) {
+      add_row(a, d, weights(n, d), row_a, 0);
+      add_row(b, d, weights(n, d) * y(n, d), row_b, 0);
+    }
+  }
+  return {{"a", a}, {"b", b}};
+}
+
+/// E v_d v_d^T - I. With it, E f_nd^2 = psi0 + tr(A_n excess).
+template <class T>
+Table<T> excess_moment(const Named<T>& in, Index d) {
+  const Table<T> mean = row_of(in.at("values_mean"), d);
+  Table<T> excess =
+      plus(unpacked(in.at("values_covariance"), d, mean.cols), product(transposed(mean), mean));
+  for (Index m = 0; m < mean.cols; ++m) excess(m, m) = excess(m, m) - T(1);
+  return excess;
+}
+
+template <class T>
+Named<T> predictive_moments(const Named<T>& in) {
+  const Table<T>& values = in.at("values_mean");
+  auto mean = Table<T>::filled(in.at("mean").rows, values.rows), variance = mean;
+  for (Index n = 0; n < mean.rows; ++n) {
+    const Named<T> row = row_statistics(in, n);
+    for (Index d = 0; d < mean.cols; ++d) {
+      mean(n, d) = dot(row.at("b"), row_of(values, d));
+      variance(n, d) = in.at("signal_variance")(0) + dot(row.at("a"), excess_moment(in, d)) -
+                       mean(n, d) * mean(n, d);
+    }
+  }
+  return {{"out_mean", mean}, {"out_variance", variance}};
+}
+
+/// E log N(y | f, 1 / weight) for f with the given moments.
+template <class T>
+T expected_log_likelihood(const T& y, const T& weight, const T& mean, const T& variance) {
+  using std::log;
+  const T gap = y - mean;
+  return (log(weight / T(2 * std::numbers::pi_v<Real>)) - weight * (gap * gap + variance)) / T(2);
+}
+
+/// Every output of an operation. The kernel matrix is named "kernel", and its x "mean". In a
+/// prediction, "values_" and "out_" tell the other means and variances from the latents'.
+template <class T>
+Named<T> evaluate(Kind kind, const Named<T>& in) {
+  if (kind == Kind::statistics) return statistics(in);
+  if (kind == Kind::weighted) return weighted_statistics(in);
+  if (kind == Kind::predict) return predictive_moments(in);
+  const Expectations<T> rbf(in);
+  if (kind == Kind::kernel) return {{"kernel", rbf.kernel(rbf.mean)}};
+  return {{"psi0", Table<T>::filled(rbf.mean.rows, 1, rbf.signal_variance)},
+          {"psi1", rbf.psi1()},
+          {"psi2", rbf.psi2()}};
 }
 
 extern template Named<Real> evaluate(Kind, const Named<Real>&);

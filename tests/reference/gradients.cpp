@@ -152,9 +152,70 @@ class Backward {
   Gradients result_;
 };
 
+/// Adds the gradients of one call of statistics() by all but its data to `total`. Returns that
+/// call's outputs and all its gradients.
+Named<Real> add_statistics(Named<Real> call, const Array& d_a, const Array& d_b, Gradients& total) {
+  call.merge(statistics(call));
+  call.insert({{"d_a", d_a}, {"d_b", d_b}});
+  Gradients part = gradients(Kind::statistics, call);
+  for (const auto& [name, value] : part.values) {
+    if (name == "d_y" || name == "d_weights") continue;
+    total.values[name] = total.values.contains(name) ? plus(total.values[name], value) : value;
+    total.term_norms[name] = std::hypot(total.term_norms[name], part.term_norms[name]);
+  }
+  call.merge(part.values);
+  return call;
+}
+
+Gradients weighted_gradients(const Named<Real>& in) {
+  const Array &y = in.at("y"), &d_b = in.at("d_b");
+  Gradients total;
+  total.values["d_y"] = total.values["d_weights"] = Array::filled(y.rows, y.cols);
+  for (Index d = 0; d < y.cols; ++d) {
+    // A packed value off the diagonal stands for two, which share its cotangent.
+    const Named<Real> column =
+        add_statistics(with_column(in, d), unpacked(in.at("d_a"), d, d_b.cols, Real(0.5)),
+                       transposed(row_of(d_b, d)), total);
+    for (const char* name : {"d_y", "d_weights"}) {
+      for (Index n = 0; n < y.rows; ++n) total.values[name](n, d) = column.at(name)(n);
+    }
+  }
+  return total;
+}
+
+/// A prediction is linear in each row's statistics, so its cotangents act as their weights and
+/// data.
+Gradients predict_gradients(const Named<Real>& in) {
+  const Array &values = in.at("values_mean"), &d_variance = in.at("d_out_variance");
+  const Index rows = d_variance.rows, m = values.cols;
+  Array d_mean = in.at("d_out_mean");
+  for (std::size_t at = 0; at < d_mean.values.size(); ++at) {
+    d_mean.values[at] -= 2 * in.at("out_mean").values[at] * d_variance.values[at];
+  }
+  Gradients total;
+  const Named<Real> linear = add_statistics(with_data(in, d_mean, Array::filled(rows, 1, 1)),
+                                            Array::filled(m, m), transposed(values), total);
+  Array d_values = transposed(linear.at("b"));
+  Array d_covariance = Array::filled(values.rows, in.at("values_covariance").cols);
+  for (Index d = 0; d < values.rows; ++d) {
+    const Array a = add_statistics(with_data(in, Array::filled(rows, 1), column_of(d_variance, d)),
+                                   excess_moment(in, d), Array::filled(m, 1), total)
+                        .at("a");
+    add_row(d_values, d, Real(2), product(row_of(values, d), a), 0);
+    add_row(d_covariance, d, Real(1), packed(a, Real(2)), 0);
+  }
+  for (const Real term : d_variance.values) total.values["d_signal_variance"](0) += term;
+  Real& norm = total.term_norms["d_signal_variance"];
+  norm = std::sqrt(norm * norm + dot(d_variance, d_variance));
+  total.values.insert({{"d_values_mean", d_values}, {"d_values_covariance", d_covariance}});
+  return total;
+}
+
 }  // namespace
 
 Gradients gradients(Kind kind, const Named<Real>& in) {
+  if (kind == Kind::weighted) return weighted_gradients(in);
+  if (kind == Kind::predict) return predict_gradients(in);
   Backward backward(in);
   if (kind == Kind::statistics) backward.through_statistics(in);
   // The kernel matrix is Psi1 of points.

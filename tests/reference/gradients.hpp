@@ -15,8 +15,8 @@ struct Gradients {
   std::map<std::string, Real> term_norms;
 };
 
-/// The vector-Jacobian product. `in` holds the inputs, the cotangents, and for the statistics also
-/// the outputs. Each factor in formulas.hpp is differentiated with dual numbers.
+/// The vector-Jacobian product. `in` holds the inputs, the cotangents, and the outputs. Each factor
+/// in formulas.hpp is differentiated with dual numbers.
 Gradients gradients(Kind kind, const Named<Real>& in);
 
 }  // namespace gplvm::reference

@@ -42,6 +42,13 @@ TEST(Reference, OnePointByHand) {
   in.insert({{"y", one(5)}, {"weights", one(-3)}, {"chol", one(2)}});
   EXPECT_DOUBLE_EQ(value(Kind::statistics, "a"), -3 * kPsi2 / 4);
   EXPECT_DOUBLE_EQ(value(Kind::statistics, "b"), -3 * 5 * kPsi1 / 2);
+  EXPECT_DOUBLE_EQ(value(Kind::weighted, "a"), -3 * kPsi2 / 4);
+  EXPECT_DOUBLE_EQ(value(Kind::weighted, "b"), -3 * 5 * kPsi1 / 2);
+  // With v ~ N(3, 7), f given x is N(k v / 2, 2 - k^2 / 4).
+  in.insert({{"values_mean", one(3)}, {"values_covariance", one(7)}});
+  EXPECT_DOUBLE_EQ(value(Kind::predict, "out_mean"), 3 * kPsi1 / 2);
+  EXPECT_DOUBLE_EQ(value(Kind::predict, "out_variance"),
+                   2 - kPsi2 / 4 + (9 + 7) * kPsi2 / 4 - 9 * kPsi1 * kPsi1 / 4);
 }
 
 TEST(Reference, BoundOfOnePointByHand) {
@@ -60,6 +67,12 @@ TEST(Reference, BoundOfOnePointByHand) {
                      2 * 2 * (4 - 16 * kPsi1 * kPsi1 / inner) / 2 - 4 * (2 - kPsi2 / 3) / 2;
   const double divergence = (1 + 3 - std::log(3.0) - 1) / 2;
   EXPECT_NEAR(collapsed_bound(model, Matrix(1, 1, 7)), fit - divergence - std::log(3.0), 1e-14);
+
+  Model noisier = model;
+  noisier.noise_variance = {1.25};
+  EXPECT_NEAR(collapsed_bound(noisier, Matrix(1, 1, 7), Matrix(1, 1, 5)),
+              fit - divergence - std::log(3.0), 1e-14);
+  EXPECT_NEAR(collapsed_bound(model, Matrix(1, 1, std::nan(""))), -divergence, 1e-14);
 }
 
 TEST(Reference, ExpectationsMatchQuadratureOfTheKernel) {
@@ -85,16 +98,15 @@ TEST(Reference, ExpectationsMatchQuadratureOfTheKernel) {
 double slope(Kind kind, const Named<Dual<1>>& in) {
   Dual<1> sum;
   for (const auto& [name, output] : evaluate(kind, in)) {
-    for (std::size_t i = 0; i < output.values.size(); ++i) {
-      sum = sum + output.values[i] * in.at("d_" + name).values[i];
-    }
+    sum = sum + dot(output, in.at("d_" + name));
   }
   return static_cast<double>(sum.slope[0]);
 }
 
 // gradients() differentiates factor by factor for speed. Here dual numbers run through the whole.
 TEST(Reference, GradientsMatchOneDualPassPerEntry) {
-  for (const Kind kind : {Kind::kernel, Kind::psi, Kind::statistics}) {
+  for (const Kind kind :
+       {Kind::kernel, Kind::psi, Kind::statistics, Kind::weighted, Kind::predict}) {
     const testing::Operation operation{kind};
     auto in = cast<Real>(testing::make_problem(operation, {5, 4, 3, 2}));
     in.merge(evaluate(kind, in));

@@ -56,6 +56,48 @@ Table<T> transposed(const Table<T>& a) {
   return result;
 }
 
+template <class T>
+Table<T> row_of(const Table<T>& a, Index i) {
+  return {1, a.cols, {a.values.begin() + i * a.cols, a.values.begin() + (i + 1) * a.cols}};
+}
+
+template <class T>
+Table<T> column_of(const Table<T>& a, Index j) {
+  auto result = Table<T>::filled(a.rows, 1);
+  for (Index i = 0; i < a.rows; ++i) result(i) = a(i, j);
+  return result;
+}
+
+/// The lower triangle, row by row, as one row. Entries off the diagonal are multiplied by `factor`.
+template <class T>
+Table<T> packed(const Table<T>& square, const T& factor = T(1)) {
+  Table<T> result{1, square.rows * (square.rows + 1) / 2, {}};
+  for (Index i = 0; i < square.rows; ++i) {
+    for (Index j = 0; j < i; ++j) result.values.push_back(factor * square(i, j));
+    result.values.push_back(square(i, i));
+  }
+  return result;
+}
+
+/// The symmetric matrix that row `row` packs, with `factor` as above.
+template <class T>
+Table<T> unpacked(const Table<T>& rows, Index row, Index size, const T& factor = T(1)) {
+  auto square = Table<T>::filled(size, size);
+  for (Index i = 0, at = 0; i < size; ++i) {
+    for (Index j = 0; j < i; ++j) square(i, j) = square(j, i) = factor * rows(row, at++);
+    square(i, i) = rows(row, at++);
+  }
+  return square;
+}
+
+/// The sum of the element-wise products.
+template <class T>
+T dot(const Table<T>& a, const Table<T>& b) {
+  T sum = 0;
+  for (std::size_t at = 0; at < a.values.size(); ++at) sum = sum + a.values[at] * b.values[at];
+  return sum;
+}
+
 /// Row `to` of `target` += factor * row `from` of `source`. Skipping zero factors lets a test with
 /// a thousand inducing points finish, given sparse matrices.
 template <class T>

@@ -13,6 +13,8 @@ inline Matrix to_matrix(const Array& array) {
   return matrix;
 }
 
+inline Array to_array(const Matrix& matrix) { return {matrix.rows, matrix.cols, matrix.values}; }
+
 /// A model of unscaled, centred data from arrays named as in gplvm/ops.hpp, and "noise_variance".
 inline Model to_model(const Arrays& parameters, Index columns) {
   return {.latent_mean = to_matrix(parameters.at("mean")),

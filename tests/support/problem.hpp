@@ -1,4 +1,4 @@
-// The five public operations described as data, so that one test body serves them all.
+// The public operations described as data, so that one test body serves them all.
 #pragma once
 
 #include <ostream>
@@ -17,7 +17,12 @@ using Arrays = reference::Named<double>;
 struct Operation {
   Kind kind = Kind::kernel;
   bool single = false;  ///< float32
+  /// Covers only the entries where the problem's "mask" is not zero. Arrays of entries are still
+  /// N x D on the host, with zeros elsewhere.
+  bool sparse = false;
 
+  /// True for the operations of gplvm/weighted_ops.hpp.
+  bool per_entry() const { return kind == Kind::weighted || kind == Kind::predict; }
   std::vector<std::string> inputs() const;
   std::vector<std::string> outputs() const;
   /// The relative error in norm that rounding explains.
@@ -29,6 +34,11 @@ inline constexpr Operation kOperations[] = {{Kind::kernel, false},
                                             {Kind::psi, false},
                                             {Kind::psi, true},
                                             {Kind::statistics, false}};
+
+inline constexpr Operation kWeightedOperations[] = {{Kind::weighted},
+                                                    {Kind::weighted, false, true}};
+inline constexpr Operation kEntryOperations[] = {
+    kWeightedOperations[0], kWeightedOperations[1], {Kind::predict}, {Kind::predict, false, true}};
 
 struct Shape {
   Index n = 0;
@@ -44,12 +54,16 @@ std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 /// An argument's name without its "d_".
 std::string primal_name(const std::string& name);
 
-/// Two letters from "NMQD1": the sizes of an argument's rows and columns.
-std::string dimensions(const std::string& name);
+/// Two letters from "NMQDP1": the sizes of an argument's rows and columns.
+std::string dimensions(const Operation& operation, const std::string& name);
 
 /// Benign inputs and cotangents, the same on every call. Exponents are near 1 at any Q, chol is
-/// well conditioned, no cotangent is symmetric, and weights take both signs and zero.
+/// well conditioned, no cotangent is symmetric, and weights take both signs and zero. Weights per
+/// entry and masks leave row 1 and column 1 empty, unless those are the last.
 Arrays make_problem(const Operation& operation, const Shape& shape);
+
+/// Zeroes each array of entries where the mask, if there is one, is zero.
+Arrays masked(const Operation& operation, Arrays arrays, const Arrays& problem);
 
 /// The problem with NaN in every output and in the gradient of every input that it gives.
 Arrays with_blank_results(const Operation& operation, Arrays problem);

@@ -1,7 +1,10 @@
 // Calls the public operations on named host arrays.
 #pragma once
 
+#include <functional>
+
 #include "gplvm/context.hpp"
+#include "gplvm/data.hpp"
 #include "support/environment.hpp"
 #include "support/problem.hpp"
 
@@ -14,6 +17,8 @@ struct RunOptions {
   /// exactly, so that a sanitizer sees any overrun, and an empty one has a null pointer.
   bool padded = false;
   Context* context = &test_context();
+  /// Changes a sparse operation's pattern before it is copied to the device.
+  std::function<void(SparseMatrix&)> edit_pattern = nullptr;
 };
 
 /// Copies `arguments` to the device, calls the operation and then its vjp, and returns the outputs
@@ -23,5 +28,7 @@ Arrays run(const Operation& operation, const Arrays& arguments, const RunOptions
 /// Runs the operation and checks each output and gradient in `arguments` against the reference.
 void expect_matches_reference(const Operation& operation, const Arrays& arguments,
                               const RunOptions& options = {});
+
+void expect_same_bits(const Arrays& actual, const Arrays& expected);
 
 }  // namespace gplvm::testing
