@@ -8,7 +8,8 @@ target_include_directories(gplvm_device_check PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
 target_link_libraries(gplvm_device_check PUBLIC gplvm::gplvm fmt::fmt)
 
 add_executable(gplvm_cli
-  demo.cpp doctor.cpp fit.cpp main.cpp output.cpp progress.cpp summary.cpp transform.cpp)
+  decode.cpp demo.cpp doctor.cpp fit.cpp impute.cpp input.cpp main.cpp output.cpp predict.cpp
+  progress.cpp resources.cpp score.cpp summary.cpp transform.cpp)
 set_target_properties(gplvm_cli PROPERTIES OUTPUT_NAME gplvm)
 target_compile_definitions(gplvm_cli PRIVATE GPLVM_CLI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gplvm_cli PRIVATE gplvm_device_check CLI11::CLI11 nlohmann_json::nlohmann_json)

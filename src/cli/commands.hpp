@@ -3,27 +3,47 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "gplvm/fit.hpp"
 #include "gplvm/io.hpp"
 
 namespace gplvm::cli {
 
-struct FitArguments {
-  std::string data;
-  std::string output;
+/// A file of input, and how to read it.
+struct InputArguments {
+  std::string path;
   CsvOptions csv;
+  std::vector<std::string> fields;  ///< From --triples or --pairs.
+  bool skip_unknown = false;
+};
+
+struct FitArguments {
+  InputArguments data;
+  std::string output;
   FitOptions options;
   bool json = false;
 };
 int run_fit(const FitArguments& arguments);
 
-struct TransformArguments {
+/// For the commands that use a model. Each reads only the members that it has flags for.
+struct UseArguments {
   std::string model;
+  InputArguments input;
   std::string output;
+  std::string variance_output;
+  Device device;
+  int threads = 0;
   bool variances = false;
+  bool training_rows = false;
+  bool by_number = false;
+  bool json = false;
 };
-int run_transform(const TransformArguments& arguments);
+int run_transform(const UseArguments& arguments);
+int run_impute(const UseArguments& arguments);
+int run_score(const UseArguments& arguments);
+int run_decode(const UseArguments& arguments);
+int run_predict(const UseArguments& arguments);
 
 struct DemoArguments {
   FitOptions options;

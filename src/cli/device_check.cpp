@@ -11,6 +11,7 @@
 
 #include "gplvm/fit.hpp"
 #include "gplvm/ops.hpp"
+#include "gplvm/weighted_ops.hpp"
 
 namespace gplvm::cli {
 namespace {
@@ -20,6 +21,7 @@ constexpr Index kN = 331;
 constexpr Index kM = 67;
 constexpr Index kQ = 7;
 constexpr Index kD = 5;
+constexpr Index kPacked = kM * (kM + 1) / 2;
 
 template <class T>
 constexpr double kTolerance = std::is_same_v<T, float> ? 2e-5 : 1e-11;
@@ -47,6 +49,18 @@ Model draw_model(Draws& draw) {
           .noise_variance = {0.1},
           .offset = std::vector<double>(kD, 0.0),
           .scale = std::vector<double>(kD, 1.0)};
+}
+
+/// Rows with no entries, with all, and with every other subset of the columns.
+SparseMatrix ragged_pattern() {
+  SparseMatrix matrix{.cols = kD};
+  for (Index n = 0; n < kN; ++n) {
+    for (std::int32_t d = 0; d < kD; ++d) {
+      if ((n >> d) % 2 == 1) matrix.columns.push_back(d);
+    }
+    matrix.row_starts.push_back(std::ssize(matrix.columns));
+  }
+  return matrix;
 }
 
 template <class T>
@@ -82,9 +96,7 @@ class Prober {
   }
 
   void statistics() {
-    Matrix chol = draw_(kM, kM, -0.02, 0.02);
-    for (Index m = 0; m < kM; ++m) chol(m, m) += 1;
-    const StatisticsInputs<const T> inputs{positive(kN, kD), flat(positive(1, kN)), input(chol)};
+    const StatisticsInputs<const T> inputs{positive(kN, kD), flat(positive(1, kN)), chol()};
     const Statistics<T> out{output(kM, kM), output(kM, kD)};
     rbf_statistics(context_, latents_, kernel_, inputs, out);
     record("rbf_statistics");
@@ -96,7 +108,58 @@ class Prober {
     record("rbf_statistics_vjp");
   }
 
+  void weighted(const EntryPattern& pattern) {
+    const Index rows = pattern ? 1 : kN;
+    const Index cols = pattern ? std::ssize(pattern->columns) : kD;
+    const std::string form = pattern ? ", sparse" : ", dense";
+    Matrix weights = draw_(rows, cols, -0.5, 1.5);
+    for (double& weight : weights.values) weight = std::max(weight, 0.0);
+    const WeightedInputs<const T> inputs{positive(rows, cols), input(weights), chol()};
+    const WeightedStatistics<T> sums{output(kD, kPacked), output(kD, kM)};
+    rbf_weighted_statistics(context_, latents_, kernel_, pattern, inputs, sums);
+    record("rbf_weighted_statistics" + form);
+    const WeightedStatistics<const T> d_sums{positive(kD, kPacked), positive(kD, kM)};
+    const Latents<T> d_latents{output(kN, kQ), output(kN, kQ)};
+    const WeightedInputs<T> d_inputs{output(rows, cols), output(rows, cols), output(kM, kM)};
+    rbf_weighted_statistics_vjp(context_, latents_, kernel_, pattern, inputs, {sums.a, sums.b},
+                                d_sums, d_latents, d_kernel(), d_inputs);
+    record("rbf_weighted_statistics_vjp" + form);
+
+    // Above the identity, so that no variance is cut off at zero.
+    const InducingValues<const T> values{positive(kD, kM), input(wide_covariances())};
+    const EntryMoments<T> moments{output(rows, cols), output(rows, cols)};
+    rbf_predict(context_, latents_, kernel_, pattern, inputs.chol, values, moments);
+    record("rbf_predict" + form);
+    const EntryMoments<const T> predicted{moments.mean, moments.variance};
+    const EntryMoments<const T> d_moments{positive(rows, cols), positive(rows, cols)};
+    const PredictionGradients gradients{{output(kN, kQ), output(kN, kQ)},
+                                        d_kernel(),
+                                        output(kM, kM),
+                                        {output(kD, kM), output(kD, kPacked)}};
+    rbf_predict_vjp(context_, latents_, kernel_, pattern, inputs.chol, values, predicted, d_moments,
+                    gradients);
+    record("rbf_predict_vjp" + form);
+
+    if (pattern) return;  // It is element-wise, and takes no pattern.
+    const EntryMoments<T> slopes{output(rows, cols), output(rows, cols)};
+    gaussian_expected_log_likelihood(context_, inputs.y, inputs.weights, predicted,
+                                     output(rows, cols), slopes);
+    record("gaussian_expected_log_likelihood");
+  }
+
  private:
+  MatrixView<const T> chol() {
+    Matrix matrix = draw_(kM, kM, -0.02, 0.02);
+    for (Index m = 0; m < kM; ++m) matrix(m, m) += 1;
+    return input(matrix);
+  }
+  Matrix wide_covariances() {
+    Matrix packed = draw_(kD, kPacked, 0, 0.005);
+    for (Index d = 0; d < kD; ++d) {
+      for (Index m = 0; m < kM; ++m) packed(d, m * (m + 3) / 2) += 1.5;
+    }
+    return packed;
+  }
   const DeviceMatrix<T>& upload(const Matrix& matrix) {
     const std::vector<T> host(matrix.values.begin(), matrix.values.end());
     return memory_.emplace_back(context_, matrix.rows, matrix.cols, host);
@@ -155,6 +218,11 @@ std::vector<Probe> run_probes(Context& context) {
   Prober<double> prober(context, probes);
   prober.kernel_and_psi();
   prober.statistics();
+  prober.weighted(std::nullopt);
+  const SparseMatrix ragged = ragged_pattern();
+  const DeviceMatrix<Index> row_starts(context, 1, kN + 1, ragged.row_starts);
+  const DeviceMatrix<std::int32_t> columns(context, 1, std::ssize(ragged.columns), ragged.columns);
+  prober.weighted(SparsePattern{kD, row_starts.span(), columns.span()});
 
   Draws draw;
   const Model model = draw_model(draw);
@@ -170,7 +238,7 @@ bool report_agreement(std::FILE* out, const std::vector<Probe>& actual,
   for (std::size_t i = 0; i < expected.size(); ++i) {
     const double error = worst_error(actual[i], expected[i]);
     const bool agrees = error <= expected[i].tolerance;
-    fmt::print(out, "  {:<28} {:<6}  differs from the CPU by {:.1e}, limit {:.0e}\n",
+    fmt::print(out, "  {:<44} {:<6}  differs from the CPU by {:.1e}, limit {:.0e}\n",
                expected[i].name, agrees ? "ok" : "FAILED", error, expected[i].tolerance);
     all_agree = all_agree && agrees;
   }

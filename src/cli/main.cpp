@@ -62,33 +62,125 @@ CLI::Option* add_number(CLI::App& command, const std::string& flag, T& target, T
       ->type_name(std::is_integral_v<T> ? "INT" : "FLOAT");
 }
 
-void add_run_flags(CLI::App& command, FitOptions& options, bool& json) {
+void add_device_flags(CLI::App& command, Device& device, int& threads) {
   constexpr int kMostThreads = 4096;
-  const auto set_device = [&options](const std::string& name) {
+  const auto set_device = [&device](const std::string& name) {
     try {
-      options.device = Device::parse(name);
+      device = Device::parse(name);
     } catch (const InvalidArgument& error) {
       throw CLI::ValidationError("--device", error.what());
     }
   };
-  command.add_option_function<std::string>("--device", set_device, "Where to fit (default: auto)")
+  command.add_option_function<std::string>("--device", set_device, "Where to work (default: auto)")
       ->type_name("auto|cpu|cuda[:N]");
-  add_number(command, "--threads", options.threads, 1, "CPU threads (default: all)", kMostThreads);
+  add_number(command, "--threads", threads, 1, "CPU threads (default: all)", kMostThreads);
+}
+
+void add_run_flags(CLI::App& command, FitOptions& options, bool& json) {
+  add_device_flags(command, options.device, options.threads);
   add_number<std::uint64_t>(command, "--seed", options.seed, 0, "Random seed (default: 0)");
   command.add_flag("--json", json, "Print the summary as one JSON object");
 }
 
+/// Split here, because CLI11 would let a list of fixed length swallow the arguments after it.
+CLI::Option* add_fields(CLI::App& command, const std::string& flag, const std::string& form,
+                        std::vector<std::string>& fields, const std::string& help) {
+  const auto split = [=, &fields](const std::string& text) {
+    fields = CLI::detail::split(text, ',');
+    if (std::ssize(fields) != std::ranges::count(form, ',') + 1) {
+      throw CLI::ValidationError(flag, "it takes " + form + ", each a column's name or number");
+    }
+  };
+  return command.add_option_function<std::string>(flag, split, help)->type_name(form);
+}
+
 void add_csv_flags(CLI::App& command, CsvOptions& csv) {
-  command.add_option("--labels", csv.labels, "Columns to carry along and not model")
-      ->type_name("NAME|NUMBER,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
   add_choice<bool>(command, "--header", csv.header, {{"yes", true}, {"no", false}},
                    "Whether the first row names the columns (default: inferred)");
   add_choice<char>(command, "--delimiter", csv.delimiter,
                    {{"comma", ','}, {"tab", '\t'}, {"semicolon", ';'}},
                    "What separates the columns (default: inferred)");
   command.add_flag("--decimal-comma", csv.decimal_comma, "Numbers are written as 1,5");
+}
+
+void add_table_flags(CLI::App& command, CsvOptions& csv) {
+  command.add_option("--labels", csv.labels, "Columns to carry along and not model")
+      ->type_name("NAME|NUMBER,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add_csv_flags(command, csv);
+}
+
+void add_data_flags(CLI::App& command, InputArguments& data) {
+  add_table_flags(command, data.csv);
+  add_fields(command, "--triples", "ROW,COLUMN,VALUE", data.fields,
+             "DATA has one entry on each line, in these columns")
+      ->excludes("--labels");
+}
+
+CLI::Option* add_skip_flag(CLI::App& command, InputArguments& input) {
+  return command.add_flag("--skip-unknown", input.skip_unknown,
+                          "Leave out lines with an id that the model lacks");
+}
+
+/// An unset shell variable must not pass for a file that was left out.
+CLI::Option* add_path(CLI::App& command, const std::string& name, std::string& path,
+                      const std::string& help) {
+  return command.add_option(name, path, help)->check([](const std::string& text) {
+    return std::string(text.empty() ? "the file's name is empty" : "");
+  });
+}
+
+CLI::Option* add_new_data(CLI::App& command, InputArguments& data, const std::string& help) {
+  CLI::Option* path = add_path(command, "DATA", data.path, help);
+  add_data_flags(command, data);
+  command.get_option("--triples")->needs(path);
+  add_skip_flag(command, data)->needs("--triples");
+  return path;
+}
+
+void add_use_commands(CLI::App& app, UseArguments& use, int& status) {
+  const auto add = [&](const std::string& name, int (*work)(const UseArguments&),
+                       const std::string& help) -> CLI::App& {
+    CLI::App& command = *app.add_subcommand(name, help);
+    add_path(command, "MODEL", use.model, "A model from gplvm fit")->required();
+    if (work != run_score) {
+      add_path(command, "-o,--output", use.output, "A .csv or .npy file")->required();
+    }
+    if (work == run_impute || work == run_decode) {
+      add_path(command, "--variance-output", use.variance_output,
+               "A second file, for the predictive variances");
+    }
+    add_device_flags(command, use.device, use.threads);
+    return *command.callback([&use, &status, work] { status = work(use); });
+  };
+
+  CLI::App& transform = add("transform", run_transform, "Write the latents of rows");
+  transform.add_flag("--variances", use.variances, "Put the posterior variances after the means");
+  add_new_data(transform, use.input, "New rows (default: the training rows)");
+
+  CLI::App& impute = add("impute", run_impute, "Write a table with its holes filled");
+  add_new_data(impute, use.input, "New rows (default: the training table)");
+
+  CLI::App& score = add("score", run_score, "Measure how well a model predicts data");
+  score.add_flag("--training-rows", use.training_rows,
+                 "DATA holds further entries of the training rows");
+  score.add_flag("--json", use.json, "Print the result as one JSON object");
+  add_new_data(score, use.input, "The entries to predict")->required();
+
+  CLI::App& decode = add("decode", run_decode, "Write the rows that latents stand for");
+  add_path(decode, "LATENTS", use.input.path, "Q columns of means, then optionally Q of variances")
+      ->required();
+  add_table_flags(decode, use.input.csv);
+
+  CLI::App& predict = add("predict", run_predict, "Predict chosen entries of the training rows");
+  add_path(predict, "PAIRS", use.input.path, "A CSV file with a row and a column on each line")
+      ->required();
+  add_fields(predict, "--pairs", "ROW,COLUMN", use.input.fields,
+             "The columns of PAIRS to read (default: 1,2)");
+  predict.add_flag("--by-number", use.by_number, "PAIRS counts rows and columns from 1");
+  add_skip_flag(predict, use.input);
+  add_csv_flags(predict, use.input.csv);
 }
 
 void add_model_flags(CLI::App& command, FitOptions& options) {
@@ -113,6 +205,11 @@ void add_training_flags(CLI::App& command, FitOptions& options) {
     methods.emplace_back(to_string(method), method);
   }
   add_choice(command, "--method", options.method, methods, "The optimiser (default: auto)");
+  add_choice<Covariance>(command, "--covariance", options.covariance,
+                         {{"auto", Covariance::automatic},
+                          {"full", Covariance::full},
+                          {"shared-basis", Covariance::shared_basis}},
+                         "Each column's inducing covariance, with holes (default: auto)");
   add_number<Index>(command, "--batch-size", options.batch_size, 1, "Rows per step; selects svi");
   add_number<Index>(command, "--steps", options.max_steps, 1, "The most steps to take");
   add_number(command, "--tolerance", options.tolerance, 0.0,
@@ -129,22 +226,16 @@ int run(int argc, char** argv) {
 
   FitArguments fit;
   CLI::App& fit_command = *app.add_subcommand("fit", "Fit a model to a table");
-  fit_command.add_option("DATA", fit.data, "A CSV file or .npy array")->required();
+  fit_command.add_option("DATA", fit.data.path, "A CSV file or .npy array")->required();
   fit_command.add_option("-o,--output", fit.output, "The model to write, a .npz file")->required();
   add_model_flags(fit_command, fit.options);
   add_training_flags(fit_command, fit.options);
   add_run_flags(fit_command, fit.options, fit.json);
-  add_csv_flags(fit_command, fit.csv);
+  add_data_flags(fit_command, fit.data);
   fit_command.callback([&] { status = run_fit(fit); });
 
-  TransformArguments transform;
-  CLI::App& transform_command =
-      *app.add_subcommand("transform", "Write the latents of a model's training rows");
-  transform_command.add_option("MODEL", transform.model, "A model from gplvm fit")->required();
-  transform_command.add_option("-o,--output", transform.output, "A .csv or .npy file")->required();
-  transform_command.add_flag("--variances", transform.variances,
-                             "Put the posterior variances after the means");
-  transform_command.callback([&] { status = run_transform(transform); });
+  UseArguments use;
+  add_use_commands(app, use, status);
 
   DemoArguments demo;
   CLI::App& demo_command = *app.add_subcommand("demo", "Fit a small generated data set");

@@ -63,7 +63,7 @@ class ProgressDisplay {
 
 }  // namespace
 
-FitResult fit_with_progress(const DataView& data, FitOptions options) {
+FitResult fit_with_progress(const Data& data, FitOptions options) {
   for (const int number : {SIGINT, SIGTERM}) static_cast<void>(std::signal(number, on_signal));
   // Nor may a reader of the log that goes away, as `tee` does on Ctrl-C, cost the model.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));

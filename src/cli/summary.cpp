@@ -19,6 +19,11 @@ std::vector<std::string> label_names(const Model& model) {
   return names;
 }
 
+Index missing_entries(const Model& model) {
+  return model.observed.view().pattern.rows() * model.observed.cols -
+         std::ssize(model.observed.values);
+}
+
 void print_json(const Model& model, const FitSummary& summary) {
   const nlohmann::ordered_json object = {
       {"elbo", model.elbo},
@@ -32,6 +37,7 @@ void print_json(const Model& model, const FitSummary& summary) {
       {"stop_reason", to_string(summary.stop_reason)},
       {"rows", model.latent_mean.rows},
       {"columns", model.offset.size()},
+      {"missing", missing_entries(model)},
       {"labels", label_names(model)},
       {"inducing", model.inducing.rows},
       {"relevance", model.relevance()},
@@ -61,6 +67,10 @@ void print_dimensions(const Model& model) {
 void print_text(const Model& model, const FitSummary& summary) {
   fmt::print("data     {} rows x {} columns{}\n", model.latent_mean.rows, model.offset.size(),
              model.column_names.empty() ? ", no header" : "");
+  if (missing_entries(model) > 0) {
+    fmt::print("entries  {} observed, {} missing; {} covariances\n", model.observed.values.size(),
+               missing_entries(model), model.covariance_of.empty() ? "shared-basis" : "full");
+  }
   if (!model.labels.empty()) {
     // JSON's quoting shows an empty name, and keeps control characters off the terminal.
     fmt::print("labels   {}, carried along and not modelled\n",
@@ -78,6 +88,32 @@ void print_text(const Model& model, const FitSummary& summary) {
 }
 
 }  // namespace
+
+void print_score(const ScoreReport& report, bool json) {
+  const Score& score = report.score;
+  if (json) {
+    const nlohmann::ordered_json object = {
+        {"rmse", score.rmse},
+        {"nlpd_per_entry", score.nlpd_per_entry},
+        {"nlpd_per_row", score.nlpd_per_row},
+        {"entries", score.entries},
+        {"skipped", report.skipped},
+        {"device", report.device.name()},
+        {"device_description", report.device_description},
+    };
+    fmt::print("{}\n", object.dump());
+    return;
+  }
+  fmt::print("entries  {}, {}\n", score.entries,
+             report.reconstruction ? "reconstructed from latents that were found from them"
+                                   : "predicted from the training latents");
+  fmt::print("device   {}\n", report.device_description);
+  fmt::print("RMSE     {:.5g}\n", score.rmse);
+  fmt::print("NLPD     {:.5g} nats per entry, {:.5g} per row\n", score.nlpd_per_entry,
+             score.nlpd_per_row);
+}
+
+std::string in_quotes(const std::string& text) { return nlohmann::json(text).dump(); }
 
 void print_summary(const FitResult& result, bool json) {
   (json ? print_json : print_text)(result.model, result.summary);

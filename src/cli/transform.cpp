@@ -1,34 +1,28 @@
-#include <algorithm>
-#include <iostream>
 #include <utility>
 
-#include "cli/commands.hpp"
+#include "cli/input.hpp"
 #include "cli/output.hpp"
+#include "cli/resources.hpp"
 
 namespace gplvm::cli {
 
-int run_transform(const TransformArguments& arguments) {
-  check_output(arguments.output, arguments.model);
+int run_transform(const UseArguments& arguments) {
+  check_outputs(arguments);
   Model model = load_model(arguments.model);
-  const Index dimensions = model.latent_mean.cols;
-  Matrix values(model.latent_mean.rows, arguments.variances ? 2 * dimensions : dimensions);
-  Table table{.data = std::as_const(values).view(), .labels = std::move(model.labels)};
-
-  const auto append = [&](const std::string& prefix, const Matrix& block) {
-    const Index first = std::ssize(table.column_names);
-    for (Index n = 0; n < block.rows; ++n) {
-      std::copy_n(block.view().row(n), dimensions, &values(n, first));
-    }
-    for (Index q = 1; q <= dimensions; ++q)
-      table.column_names.push_back(prefix + std::to_string(q));
-  };
-  append("latent_", model.latent_mean);
-  if (arguments.variances) append("variance_", model.latent_variance);
-
-  write_table(arguments.output, table);
-  if (!table.labels.empty() && arguments.output.ends_with(".npy")) {
-    std::cerr << "gplvm: a .npy file holds only numbers; write .csv to get the labels too\n";
+  Table table{.column_names = latent_names(model.inducing.cols, arguments.variances)};
+  Gaussians latents;
+  if (arguments.input.path.empty()) {
+    latents = {std::move(model.latent_mean), std::move(model.latent_variance)};
+    table.labels = std::move(model.labels);
+  } else {
+    Input input = read_input(arguments.input, model, false);
+    Context context = open_context(arguments, model, {input.rows, input.entries(), true});
+    latents = transform(context, model, input.data);
+    table.labels = std::move(input.labels);
   }
+  const Matrix values = arguments.variances ? side_by_side(latents) : std::move(latents.mean);
+  table.data = values.view();
+  write_output(arguments.output, table);
   return 0;
 }
 

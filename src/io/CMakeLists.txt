@@ -7,7 +7,7 @@ find_path(GPLVM_ZIP_INCLUDE zip.h REQUIRED)
 find_path(GPLVM_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
 
 target_sources(gplvm_core PRIVATE
-  csv_cell.cpp csv_layout.cpp csv_read.cpp csv_records.cpp csv_write.cpp
+  csv_cell.cpp csv_entries.cpp csv_layout.cpp csv_read.cpp csv_records.cpp csv_write.cpp
   file.cpp model_file.cpp npy.cpp npz.cpp table.cpp text.cpp)
 target_include_directories(gplvm_core SYSTEM PRIVATE
   ${GPLVM_CSV_INCLUDE} ${GPLVM_ZIP_INCLUDE} ${GPLVM_FAST_FLOAT_INCLUDE})

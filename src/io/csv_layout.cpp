@@ -1,6 +1,8 @@
 #include "io/csv_layout.hpp"
 
 #include <algorithm>
+#include <cctype>
+#include <cmath>
 #include <utility>
 
 #include "io/csv_cell.hpp"
@@ -56,12 +58,12 @@ bool recurs(const CsvLayout& layout, std::size_t column, std::string_view text) 
   return seen == 2;
 }
 
-bool infer_header(const CsvLayout& layout, const Record& first, bool decimal_comma) {
+bool infer_header(const CsvLayout& layout, const Record& first) {
   std::vector<std::size_t> texts;
   std::size_t numbers = 0;
   std::size_t near_numbers = 0;
   for (std::size_t i = 0; i < first.size(); ++i) {
-    const Cell::Kind kind = parse_cell(first[i], decimal_comma).kind;
+    const Cell::Kind kind = parse_cell(first[i], layout.decimal_comma).kind;
     if (kind == Cell::Kind::number) ++numbers;
     if (kind != Cell::Kind::text) continue;
     texts.push_back(i);
@@ -95,25 +97,8 @@ bool infer_header(const CsvLayout& layout, const Record& first, bool decimal_com
        doubt);
 }
 
-void mark_requested_label(CsvLayout& layout, const std::string& request) {
-  bool found = false;
-  for (CsvColumn& column : layout.columns) {
-    if (!layout.header || column.name != request) continue;
-    column.role = Role::label;
-    found = true;
-  }
-  for (std::size_t i = 0; i < layout.columns.size() && !found; ++i) {
-    found = request == std::to_string(i + 1);
-    if (found) layout.columns[i].role = Role::label;
-  }
-  if (!found) {
-    fail(layout.path, "--labels {} is neither a column's name nor a number from 1 to {}",
-         excerpt(request), layout.columns.size());
-  }
-}
-
 /// Takes each column's role from its first value. The reading pass holds the rest to that role.
-void infer_roles(CsvLayout& layout, bool decimal_comma) {
+void infer_roles(CsvLayout& layout) {
   std::vector<bool> filled(layout.columns.size());
   std::size_t undecided = layout.columns.size();
   layout.for_each_row([&](const Record& record) {
@@ -121,7 +106,7 @@ void infer_roles(CsvLayout& layout, bool decimal_comma) {
       CsvColumn& column = layout.columns[i];
       if (column.first_line != 0 || record[i].empty()) continue;
       filled[i] = true;
-      const Cell::Kind kind = parse_cell(record[i], decimal_comma).kind;
+      const Cell::Kind kind = parse_cell(record[i], layout.decimal_comma).kind;
       if (kind == Cell::Kind::missing) continue;
       if (kind == Cell::Kind::text && !resembles_number(record[i])) column.role = Role::text;
       column.first_value = record[i];
@@ -178,23 +163,70 @@ std::string CsvLayout::checked_text(const Record& record, std::size_t column) co
   return std::string(record[column]);
 }
 
+double CsvLayout::checked_number(const Record& record, std::size_t column) const {
+  const Cell cell = parse_cell(record[column], decimal_comma);
+  if (cell.kind == Cell::Kind::text) refuse_text(record.line, column, record[column], "");
+  if (std::isinf(cell.value)) {
+    fail(place(record.line, column), "{} is not finite", excerpt(record[column]));
+  }
+  return cell.value;
+}
+
+void CsvLayout::refuse_text(Index line, std::size_t column, std::string_view value,
+                            std::string_view evidence) const {
+  std::string remedies;
+  if (parse_cell(value, true).kind == Cell::Kind::number) {
+    remedies =
+        fmt::format(", {}pass --decimal-comma if commas mark decimals", takes_labels ? "" : "or ");
+  }
+  if (takes_labels) {
+    // A name that the shell or the option would split is replaced by the column's number.
+    const std::string& name = columns[column].name;
+    const bool plain_name = !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
+      return std::isalnum(c) != 0 || c == '_' || c == '.';
+    });
+    remedies += fmt::format(", or pass --labels {} if the column is not data",
+                            plain_name ? name : std::to_string(column + 1));
+  }
+  fail(place(line, column), "{} is not a number{}; correct it{}", excerpt(value), evidence,
+       remedies);
+}
+
+std::vector<std::size_t> CsvLayout::find(std::string_view flag, const std::string& request) const {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; header && i < columns.size(); ++i) {
+    if (columns[i].name == request) found.push_back(i);
+  }
+  for (std::size_t i = 0; i < columns.size() && found.empty(); ++i) {
+    if (request == std::to_string(i + 1)) found.push_back(i);
+  }
+  if (found.empty()) {
+    fail(path, "{} {} is neither a column's name nor a number from 1 to {}", flag, excerpt(request),
+         columns.size());
+  }
+  return found;
+}
+
 CsvLayout infer_layout(const std::filesystem::path& path, const CsvOptions& options) {
   CsvLayout layout{.path = path,
-                   .delimiter = options.delimiter ? *options.delimiter : infer_delimiter(path)};
+                   .delimiter = options.delimiter ? *options.delimiter : infer_delimiter(path),
+                   .decimal_comma = options.decimal_comma};
   Record first;
   for_each_record(path, layout.delimiter, [&](const Record& record) {
     first = record;
     return false;
   });
   if (first.size() == 0) fail(path, "the file has only blank rows");
-  layout.header =
-      options.header ? *options.header : infer_header(layout, first, options.decimal_comma);
+  layout.header = options.header ? *options.header : infer_header(layout, first);
   layout.columns.resize(first.size());
   for (std::size_t i = 0; layout.header && i < first.size(); ++i) {
     layout.columns[i].name = layout.checked_text(first, i);
   }
-  infer_roles(layout, options.decimal_comma);
-  for (const std::string& request : options.labels) mark_requested_label(layout, request);
+  infer_roles(layout);
+  for (const std::string& request : options.labels) {
+    for (const std::size_t i : layout.find("--labels", request))
+      layout.columns[i].role = Role::label;
+  }
   return layout;
 }
 

@@ -27,6 +27,8 @@ struct CsvLayout {
   std::filesystem::path path;
   char delimiter = ',';
   bool header = false;
+  bool decimal_comma = false;
+  bool takes_labels = true;  ///< Whether an error may suggest --labels.
   std::vector<CsvColumn> columns;
 
   /// Streams the rows below the header, checking that each has a field for every column.
@@ -35,6 +37,12 @@ struct CsvLayout {
   std::string place(Index line, std::size_t column) const;
   /// A field to be kept as text. It is checked now, so that saving the model cannot fail on it.
   std::string checked_text(const Record& record, std::size_t column) const;
+  /// A finite number, or NaN for a missing value.
+  double checked_number(const Record& record, std::size_t column) const;
+  [[noreturn]] void refuse_text(Index line, std::size_t column, std::string_view value,
+                                std::string_view evidence) const;
+  /// The columns with this name, or else the one with this number from 1. None is an error.
+  std::vector<std::size_t> find(std::string_view flag, const std::string& request) const;
 };
 
 /// Reads as little of the file as settles its layout, and throws where that is ambiguous.

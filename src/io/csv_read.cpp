@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <cstdlib>
 #include <new>
@@ -8,7 +7,6 @@
 #include "io/csv.hpp"
 #include "io/csv_cell.hpp"
 #include "io/csv_layout.hpp"
-#include "io/text.hpp"
 
 namespace gplvm::io {
 namespace {
@@ -59,7 +57,13 @@ bool ends_in_totals(const std::vector<LabelColumn>& labels, MatrixView<const dou
 class CsvReader {
  public:
   CsvReader(const std::filesystem::path& path, const ReadOptions& options)
-      : options_(options), layout_(infer_layout(path, options.csv)) {}
+      : options_(options), layout_(infer_layout(path, options.csv)) {
+    for (CsvColumn& column : layout_.columns) {
+      const bool known =
+          !column.name.empty() && std::ranges::count(options.known_labels, column.name) > 0;
+      if (known) column.role = Role::label;
+    }
+  }
 
   Table read() {
     Table table;
@@ -108,39 +112,21 @@ class CsvReader {
 
  private:
   double number(const Record& record, std::size_t column) const {
-    const Cell cell = parse_cell(record[column], options_.csv.decimal_comma);
-    if (std::isfinite(cell.value)) return cell.value;
-    if (cell.kind == Cell::Kind::text) refuse_text(record.line, column, record[column], "");
-    if (cell.kind == Cell::Kind::number) {
-      fail(layout_.place(record.line, column), "{} is not finite", excerpt(record[column]));
+    const double value = layout_.checked_number(record, column);
+    if (std::isnan(value) && !options_.allow_missing) {
+      fail(layout_.place(record.line, column), "{}", kMissingRefused);
     }
-    if (!options_.allow_missing) fail(layout_.place(record.line, column), "{}", kMissingRefused);
-    return cell.value;
+    return value;
   }
 
   std::string text(const Record& record, std::size_t column) const {
     const CsvColumn& known = layout_.columns[column];
     if (known.role == Role::text &&
         parse_cell(record[column], options_.csv.decimal_comma).kind == Cell::Kind::number) {
-      refuse_text(known.first_line, column, known.first_value,
-                  fmt::format(", but line {} has one in this column", record.line));
+      layout_.refuse_text(known.first_line, column, known.first_value,
+                          fmt::format(", but line {} has one in this column", record.line));
     }
     return layout_.checked_text(record, column);
-  }
-
-  [[noreturn]] void refuse_text(Index line, std::size_t column, std::string_view value,
-                                std::string_view evidence) const {
-    const bool comma_reads = parse_cell(value, true).kind == Cell::Kind::number;
-    // A name that the shell or the option would split is replaced by the column's number.
-    const std::string& name = layout_.columns[column].name;
-    const bool plain_name = !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
-      return std::isalnum(c) != 0 || c == '_' || c == '.';
-    });
-    fail(layout_.place(line, column),
-         "{} is not a number{}; correct it, {}or pass --labels {} if the column is not data",
-         excerpt(value), evidence,
-         comma_reads ? "pass --decimal-comma if commas mark decimals, " : "",
-         plain_name ? name : std::to_string(column + 1));
   }
 
   const ReadOptions& options_;

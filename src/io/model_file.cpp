@@ -1,5 +1,9 @@
 // The arrays of a model file, as docs/model-format.md lists them.
+#include <algorithm>
+#include <cmath>
+#include <concepts>
 #include <iterator>
+#include <limits>
 
 #include "gplvm/io.hpp"
 #include "io/npz.hpp"
@@ -18,8 +22,8 @@ std::string label_array(const std::string& name, std::size_t index) {
 template <class AnyModel, class Visit>
 void for_each_member(AnyModel& model, const Visit& visit) {
   auto& [latent_mean, latent_variance, inducing, lengthscale, signal_variance, jitter,
-         noise_variance, offset, scale, statistic_a, statistic_b, elbo, elbo_trace, column_names,
-         labels] = model;
+         noise_variance, offset, scale, inducing_mean, basis, spectrum, covariances, covariance_of,
+         elbo, elbo_trace, observed, column_names, labels] = model;
   visit("latent_mean", latent_mean);
   visit("latent_variance", latent_variance);
   visit("inducing", inducing);
@@ -29,10 +33,14 @@ void for_each_member(AnyModel& model, const Visit& visit) {
   visit("noise_variance", noise_variance);
   visit("offset", offset);
   visit("scale", scale);
-  visit("statistic_a", statistic_a);
-  visit("statistic_b", statistic_b);
+  visit("inducing_mean", inducing_mean);
+  visit("basis", basis);
+  visit("spectrum", spectrum);
+  visit("covariances", covariances);
+  visit("covariance_of", covariance_of);
   visit("elbo", elbo);
   visit("elbo_trace", elbo_trace);
+  visit("observed", observed);
   visit("column_names", column_names);
   visit("labels", labels);
 }
@@ -48,8 +56,24 @@ struct Saver {
     archive.add(name, std::move(array));
   }
   void operator()(const std::string& name, double value) const { numbers(name, &value, 1, {}); }
-  void operator()(const std::string& name, const std::vector<double>& values) const {
+  template <class T>
+  void operator()(const std::string& name, const std::vector<T>& values) const {
     numbers(name, values.data(), values.size(), {std::ssize(values)});
+  }
+  /// Takes the smaller type where that changes no value.
+  template <class Small, class T>
+  void compactly(const std::string& name, const std::vector<T>& values) const {
+    const bool exact = std::ranges::all_of(values, [](T value) {
+      return std::abs(value) <= std::numeric_limits<Small>::max() &&
+             static_cast<Small>(value) == value;
+    });
+    exact ? (*this)(name, std::vector<Small>(values.begin(), values.end())) : (*this)(name, values);
+  }
+  void operator()(const std::string& name, const SparseMatrix& matrix) const {
+    numbers(name + "_width", &matrix.cols, 1, {});
+    (*this)(name + "_row_starts", matrix.row_starts);
+    compactly<std::uint16_t>(name + "_columns", matrix.columns);
+    compactly<float>(name + "_values", matrix.values);
   }
   void operator()(const std::string& name, const Matrix& matrix) const {
     numbers(name, matrix.values.data(), matrix.values.size(), {matrix.rows, matrix.cols});
@@ -80,6 +104,28 @@ struct Loader {
   }
   void operator()(const std::string& name, std::vector<double>& values) const {
     values = open(name, 1).numbers<double>();
+  }
+  template <std::integral T>
+  std::vector<T> counts(const std::string& name, std::size_t dimensions) const {
+    std::vector<T> values;
+    for (const double value : open(name, dimensions).numbers<double>()) {
+      const bool fits = value >= 0 && value < std::ldexp(1, std::numeric_limits<T>::digits);
+      if (!fits || value != std::floor(value)) {
+        io::fail(archive.place(name), "corrupt: element {} is {}, which is not an index",
+                 values.size(), value);
+      }
+      values.push_back(static_cast<T>(value));
+    }
+    return values;
+  }
+  void operator()(const std::string& name, std::vector<Index>& values) const {
+    values = counts<Index>(name, 1);
+  }
+  void operator()(const std::string& name, SparseMatrix& matrix) const {
+    matrix.cols = counts<Index>(name + "_width", 0).front();
+    (*this)(name + "_row_starts", matrix.row_starts);
+    matrix.columns = counts<std::int32_t>(name + "_columns", 1);
+    (*this)(name + "_values", matrix.values);
   }
   void operator()(const std::string& name, Matrix& matrix) const {
     io::NpyReader array = open(name, 2);

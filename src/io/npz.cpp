@@ -64,7 +64,7 @@ bool NpzReader::contains(const std::string& name) const {
 
 NpyReader NpzReader::open(const std::string& name) const {
   constexpr std::uint64_t kBestDeflateRatio = 1032;
-  const std::string place = fmt::format("{}, array {}", name_, name);
+  const std::string place = this->place(name);
   const std::string entry = entry_name(name);
   zip_stat_t status;
   if (zip_stat(archive_.get(), entry.c_str(), 0, &status) != 0) {

@@ -37,6 +37,8 @@ class NpzReader {
  public:
   explicit NpzReader(const std::filesystem::path& path);
   bool contains(const std::string& name) const;
+  /// "m.npz, array scale"
+  std::string place(const std::string& name) const { return name_ + ", array " + name; }
   /// The result must not outlive this reader.
   NpyReader open(const std::string& name) const;
 

@@ -64,25 +64,32 @@ void check_shapes(const Table& table) {
 
 }  // namespace
 
-Table read_table(const std::filesystem::path& path, const ReadOptions& options) {
-  const std::string start = io::InputFile(path).read(1024);
-  if (path.extension() == ".npy" || start.starts_with(io::kNpyMagic)) {
-    return read_npy(path, options);
-  }
+bool io::is_npy(const std::filesystem::path& path) {
+  const std::string start = InputFile(path).read(1024);
+  if (path.extension() == ".npy" || start.starts_with(kNpyMagic)) return true;
   if (start.find('\0') != std::string::npos) {
-    io::fail(path,
-             "neither UTF-8 text nor a .npy array; unpack a compressed file, and save a "
-             "spreadsheet or UTF-16 text as UTF-8 CSV");
+    fail(path,
+         "neither UTF-8 text nor a .npy array; unpack a compressed file, and save a "
+         "spreadsheet or UTF-16 text as UTF-8 CSV");
   }
-  return io::read_csv(path, options);
+  return false;
+}
+
+Table read_table(const std::filesystem::path& path, const ReadOptions& options) {
+  return io::is_npy(path) ? read_npy(path, options) : io::read_csv(path, options);
+}
+
+void check_table_name(const std::filesystem::path& path) {
+  if (path.extension() != ".csv" && path.extension() != ".npy") {
+    io::fail(path, "a table's name must end in .csv or .npy");
+  }
 }
 
 void write_table(const std::filesystem::path& path, const Table& table) {
   check_shapes(table);
-  const bool csv = path.extension() == ".csv";
-  if (!csv && path.extension() != ".npy") io::fail(path, "a table's name must end in .csv or .npy");
+  check_table_name(path);
   io::AtomicFile file(path);
-  if (csv) {
+  if (path.extension() == ".csv") {
     io::write_csv(file, table);
   } else {
     std::visit([&](const auto& view) { write_npy(file, view); }, table.data);
