@@ -10,7 +10,7 @@ find_package(CUDAToolkit 12 REQUIRED)
 
 add_library(gplvm_cuda MODULE
   backend.cpp features.cu formulas.cu linear_algebra.cu pair_sums.cu pair_sums_vjp.cu
-  thrust_setup.cu)
+  sparse.cu thrust_setup.cu)
 target_include_directories(gplvm_cuda PRIVATE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(gplvm_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver)

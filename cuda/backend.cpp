@@ -113,6 +113,7 @@ class CudaBackend final : public Backend {
   }
   void run(const FeatureKernel& kernel) override { run_any(kernel); }
   void run(const PairKernel& kernel) override { run_any(kernel); }
+  void run(const SparseKernel& kernel) override { run_any(kernel); }
 
   void multiply(const Product& product) override {
     const OnDevice guard(device_);
@@ -125,6 +126,10 @@ class CudaBackend final : public Backend {
   void invert_lower(ConstView factor, View inverse) override {
     const OnDevice guard(device_);
     linear_algebra_->invert_lower(factor, inverse);
+  }
+  void invert_each(View matrices, double* log_determinants) override {
+    const OnDevice guard(device_);
+    linear_algebra_->invert_each(matrices, log_determinants);
   }
   void eigen(View matrix, double* eigenvalues) override {
     const OnDevice guard(device_);

@@ -34,6 +34,14 @@ __device__ __forceinline__ T shuffle_xor(T value, int lane_mask) {
   return __shfl_xor_sync(0xffffffffU, value, lane_mask);
 }
 
+/// The lanes for which `condition` holds, as bits.
+__device__ __forceinline__ unsigned ballot(bool condition) {
+  return __ballot_sync(0xffffffffU, condition);
+}
+__device__ __forceinline__ int lowest_lane(unsigned lanes) {
+  return __ffs(static_cast<int>(lanes)) - 1;
+}
+
 /// *address += value in global memory, without waiting for the old value. So that their order is
 /// fixed, additions to one address come from one warp, with a sync_warp between different lanes'.
 template <class T>

@@ -41,10 +41,36 @@ struct FinishFactorization {
   }
 };
 
+/// Of each square in the matrix.
 struct SetIdentity {
   View matrix;
 
-  GPLVM_FORMULA void operator()(Index i, Index j) const { matrix(i, j) = i == j ? 1 : 0; }
+  GPLVM_FORMULA void operator()(Index i, Index j) const {
+    matrix(i, j) = i == j % matrix.rows ? 1 : 0;
+  }
+};
+
+/// 2 x count: the batched routines take arrays of pointers.
+struct PointToSquares {
+  double* matrices[2];
+  Index size;
+  MatrixView<double*> out;
+
+  GPLVM_FORMULA void operator()(Index i, Index g) const {
+    out(i, g) = (i == 0 ? matrices[0] : matrices[1]) + g * size;
+  }
+};
+
+/// count x size
+struct LogDeterminants : RowSum {
+  ConstView factors;
+  const int* info;
+  double* out;
+
+  GPLVM_FORMULA double term(Index g, Index i) const {
+    return 2 * log(factors(i, g * factors.rows + i));
+  }
+  GPLVM_FORMULA void store(Index g, double total) const { out[g] = info[g] == 0 ? total : NAN; }
 };
 
 }  // namespace
@@ -92,6 +118,28 @@ void LinearAlgebra::invert_lower(ConstView factor, View inverse) {
   check_blas(cublasDtrsm_64(blas_.get(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
                             CUBLAS_DIAG_NON_UNIT, inverse.rows, inverse.cols, &one, factor.data,
                             factor.stride, inverse.data, inverse.stride));
+}
+
+void LinearAlgebra::invert_each(View matrices, double* log_determinants) {
+  const int size = static_cast<int>(matrices.rows);
+  const int count = static_cast<int>(matrices.cols) / size;
+  const int stride = static_cast<int>(matrices.stride);
+  const double one = 1;
+  const double zero = 0;
+  const Scratch inverses(queue_.memory, size, matrices.cols);
+  const Scratch<double*> pointers(queue_.memory, 2, count);
+  const Scratch<int> info(queue_.memory, 1, count);
+  run_formula(queue_, size, inverses.cols, SetIdentity{inverses});
+  run_formula(queue_, 2, count, PointToSquares{{matrices.data, inverses.data}, size, pointers});
+  check_solver(cusolverDnDpotrfBatched(solver_.get(), CUBLAS_FILL_MODE_LOWER, size, pointers.row(0),
+                                       stride, info.data, count));
+  run_formula(queue_, count, size, LogDeterminants{{}, matrices, info.data, log_determinants});
+  check_blas(cublasDtrsmBatched(blas_.get(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
+                                CUBLAS_DIAG_NON_UNIT, size, size, &one, pointers.row(0), stride,
+                                pointers.row(1), static_cast<int>(inverses.stride), count));
+  check_blas(cublasDgemmStridedBatched_64(
+      blas_.get(), CUBLAS_OP_T, CUBLAS_OP_N, size, size, size, &one, inverses.data, inverses.stride,
+      size, inverses.data, inverses.stride, size, &zero, matrices.data, stride, size, count));
 }
 
 void LinearAlgebra::eigen(View matrix, double* eigenvalues) {

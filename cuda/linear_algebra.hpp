@@ -18,6 +18,7 @@ class LinearAlgebra {
   void multiply(const Product& product);
   void cholesky(View matrix);
   void invert_lower(ConstView factor, View inverse);
+  void invert_each(View matrices, double* log_determinants);
   void eigen(View matrix, double* eigenvalues);
 
  private:

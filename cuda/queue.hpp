@@ -39,5 +39,8 @@ template <class T>
 void run_kernel(const Queue& queue, const PairSums<T>& call);
 template <class T>
 void run_kernel(const Queue& queue, const PairSumsVjp<T>& call);
+void run_kernel(const Queue& queue, const SparseToColumns& call);
+void run_kernel(const Queue& queue, const SparseToRows& call);
+void run_kernel(const Queue& queue, const SparseToEntries& call);
 
 }  // namespace gplvm::cuda

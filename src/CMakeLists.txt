@@ -9,12 +9,15 @@ find_path(GPLVM_LAPACK_INCLUDE lapack.h PATH_SUFFIXES openblas REQUIRED)
 # Tests link these objects to reach the internals; users get only the shared library.
 add_library(gplvm_core OBJECT
   context.cpp
-  cpu/backend.cpp cpu/features.cpp cpu/formulas.cpp cpu/multiply.cpp cpu/pairs.cpp
-  model/bound.cpp model/inducing_posterior.cpp model/model.cpp model/observations.cpp
-  model/parameters.cpp model/pca.cpp
-  ops/rbf_psi.cpp ops/statistics.cpp
-  train/collapsed.cpp train/fit.cpp train/latent_step.cpp train/lbfgs.cpp train/start.cpp
-  train/svi.cpp train/svi_schedule.cpp)
+  cpu/backend.cpp cpu/features.cpp cpu/formulas.cpp cpu/multiply.cpp cpu/pairs.cpp cpu/sparse.cpp
+  model/bound.cpp model/closed_form_bound.cpp model/complete_bound.cpp model/data_survey.cpp
+  model/decoder.cpp model/inducing_posterior.cpp model/latent_step.cpp model/masked_bound.cpp
+  model/model.cpp model/observations.cpp model/parameters.cpp model/pca.cpp model/predict.cpp
+  model/prior.cpp model/sampled_bound.cpp model/transform.cpp
+  ops/entries.cpp ops/packed.cpp ops/rbf_psi.cpp ops/statistics.cpp ops/weighted_ops.cpp
+  ops/weighted_statistics.cpp
+  train/collapsed.cpp train/fit.cpp train/lbfgs.cpp train/start.cpp train/svi.cpp
+  train/svi_schedule.cpp)
 target_include_directories(gplvm_core PUBLIC ${PROJECT_SOURCE_DIR}/include . PRIVATE ${GPLVM_LAPACK_INCLUDE})
 target_link_libraries(gplvm_core
   PUBLIC fmt::fmt PkgConfig::Highway

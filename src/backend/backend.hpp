@@ -11,6 +11,7 @@
 
 #include "backend/fused_kernels.hpp"
 #include "backend/memory.hpp"
+#include "backend/sparse_kernels.hpp"
 #include "formulas/catalogue.hpp"
 
 namespace gplvm {
@@ -65,6 +66,7 @@ class Backend : public Memory {
   virtual void apply(Index rows, Index cols, const Formula& formula) = 0;
   virtual void run(const FeatureKernel& kernel) = 0;
   virtual void run(const PairKernel& kernel) = 0;
+  virtual void run(const SparseKernel& kernel) = 0;
 
   virtual void multiply(const Product& product) = 0;
   /// Replaces a symmetric matrix, of which the lower triangle is read, by its Cholesky factor with
@@ -72,6 +74,9 @@ class Backend : public Memory {
   virtual void cholesky(View matrix) = 0;
   /// Reads only the lower triangle, and writes zeros above the diagonal.
   virtual void invert_lower(ConstView factor, View inverse) = 0;
+  /// Inverts positive definite matrices that stand side by side, M x (count M). At least each lower
+  /// triangle is written. One that fails gets NaN as its log determinant.
+  virtual void invert_each(View matrices, double* log_determinants) = 0;
   /// Replaces a symmetric matrix by its eigenvectors, as rows, with ascending eigenvalues. Failure
   /// gives NaN. It waits, so it cannot be part of a recorded step.
   virtual void eigen(View matrix, double* eigenvalues) = 0;

@@ -89,6 +89,20 @@ class Buffer : public MatrixView<T> {
   std::shared_ptr<void> memory_;
 };
 
+template <class T>
+Buffer<T> to_device(Memory& memory, MatrixView<const T> host) {
+  Buffer<T> buffer(memory, host.rows, host.cols);
+  const Index run = host.stride == host.cols ? host.rows : 1;
+  for (Index i = 0; i < host.rows; i += run)
+    memory.upload(buffer.row(i), host.row(i), run * host.cols * sizeof(T));
+  return buffer;
+}
+
+template <class T>
+Buffer<T> to_device(Memory& memory, const std::vector<T>& host) {
+  return to_device(memory, MatrixView<const T>(host.data(), 1, std::ssize(host)));
+}
+
 /// An uninitialised matrix in the workspace. Lifetimes must nest, as those of locals do.
 template <class T = double>
 class Scratch : public MatrixView<T> {

@@ -74,6 +74,7 @@ class CpuBackend final : public Backend {
   }
   void run(const FeatureKernel& kernel) override { cpu::run_feature_kernel(team_, kernel); }
   void run(const PairKernel& kernel) override { cpu::run_pair_kernel(team_, kernel); }
+  void run(const SparseKernel& kernel) override { cpu::run_sparse_kernel(team_, kernel); }
   void multiply(const Product& product) override { cpu::multiply(team_, product); }
 
   void cholesky(View matrix) override {
@@ -87,6 +88,23 @@ class CpuBackend final : public Backend {
     LapackMatrix call(inverse, team_.threads);
     LAPACK_dtrtri("U", "N", &call.size, inverse.data, &call.stride, &call.info);
     if (call.info != 0) fill(inverse, kNan);
+  }
+
+  void invert_each(View matrices, double* log_determinants) override {
+    const Index size = matrices.rows;
+    const Index count = matrices.cols / size;
+    const Index parts = team_.parts_for(count, count * size * size * size);
+    team_.run(parts, [&](Index part) {
+      for (Index g = part; g < count; g += parts) {
+        const View matrix = matrices.col_range(g * size, size);
+        LapackMatrix call(matrix, parts == 1 ? team_.threads : 1);
+        LAPACK_dpotrf("U", &call.size, matrix.data, &call.stride, &call.info);
+        double total = 0;
+        for (Index i = 0; i < size; ++i) total += 2 * std::log(matrix(i, i));
+        if (call.info == 0) LAPACK_dpotri("U", &call.size, matrix.data, &call.stride, &call.info);
+        log_determinants[g] = call.info == 0 ? total : kNan;
+      }
+    });
   }
 
   void eigen(View matrix, double* eigenvalues) override {

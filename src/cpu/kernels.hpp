@@ -9,6 +9,7 @@ namespace gplvm::cpu {
 void apply_formula(const Team& team, Index rows, Index cols, const Formula& formula);
 void run_feature_kernel(const Team& team, const FeatureKernel& kernel);
 void run_pair_kernel(const Team& team, const PairKernel& kernel);
+void run_sparse_kernel(const Team& team, const SparseKernel& kernel);
 void multiply(const Team& team, const Product& product);
 
 /// The name of the instruction set in use.

@@ -1,5 +1,6 @@
 // The bound under a Gaussian likelihood. Column d has the noise precision beta_d and the whitened
-// inducing posterior N(m_d, S_d), with S_d = U^T diag(s_d) U for one basis U. Over n rows,
+// inducing posterior N(m_d, S_d), with S_d = U^T diag(s_d) U for one basis U. Over n entries of
+// unit weight,
 //
 //   error_d = y_d^T y_d + n sigma^2 - tr A - 2 b_d^T m_d + m_d^T A m_d + tr(A S_d)
 //   data term = sum_d (n log(beta_d / 2 pi) - beta_d error_d) / 2.
@@ -76,7 +77,7 @@ struct ShrinkProjection : RowSum {
   GPLVM_FORMULA void store(Index j, double total) const { factor_totals[j] = total; }
 };
 
-/// M x M: out = diag(factors) in
+/// out = diag(factors) in
 struct ScaleRows {
   ConstView in;
   const double* factors;
@@ -107,6 +108,17 @@ struct InducingDivergence : RowSum {
   }
 };
 
+/// The part of error_d that does not depend on q(v).
+struct PlainErrors {
+  const double* squares;
+  const double* weights;
+  const double* signal_variance;
+
+  GPLVM_FORMULA double operator()(Index d) const {
+    return squares[d] + weights[d] * *signal_variance;
+  }
+};
+
 /// M x D: error_d
 struct ExpectedErrors : ColumnSum {
   PosteriorSpectrum spectrum;
@@ -115,24 +127,22 @@ struct ExpectedErrors : ColumnSum {
   ConstView mean;
   ConstView a_mean;
   const double* rotated_a;  ///< The diagonal of U A U^T.
-  const double* squares;
-  const double* row_count;
-  const double* signal_variance;
+  PlainErrors plain;
   double* out;
 
   GPLVM_FORMULA double term(Index j, Index d) const {
     return mean(j, d) * (a_mean(j, d) - 2 * b(j, d)) + spectrum(j, d) * rotated_a[j] - a(j, j);
   }
-  GPLVM_FORMULA void store(Index d, double total) const {
-    out[d] = squares[d] + *row_count * *signal_variance + total;
-  }
+  GPLVM_FORMULA void store(Index d, double total) const { out[d] = plain(d) + total; }
 };
 
-/// 1 x (D + M). The bound for `all_rows` rows, as the rows in the statistics estimate it.
+/// 1 x (D + the terms of the inducing values' KL). The bound for `all_rows` rows, as the rows in
+/// the statistics estimate it.
 struct TotalBound : RowSum {
   Index columns;
   const double* beta;
   const double* errors;
+  const double* counts;
   const double* inducing_divergence;
   const double* latent_divergence;
   const double* row_count;
@@ -142,8 +152,8 @@ struct TotalBound : RowSum {
   Index cost() const { return 24; }
   GPLVM_FORMULA double term(Index, Index j) const {
     if (j >= columns) return -inducing_divergence[j - columns];
-    return all_rows * (log(beta[j] / (2 * std::numbers::pi)) - beta[j] * errors[j] / *row_count) /
-           2;
+    return all_rows * (counts[j] * log(beta[j] / (2 * std::numbers::pi)) - beta[j] * errors[j]) /
+           (2 * *row_count);
   }
   GPLVM_FORMULA void store(Index, double total) const {
     *out = total - *latent_divergence * all_rows / *row_count;
@@ -154,12 +164,12 @@ struct TotalBound : RowSum {
 struct NoiseGradient : RowSum {
   const double* beta;
   const double* errors;
-  const double* row_count;
+  const double* counts;
   double* out;
 
   GPLVM_FORMULA double term(Index i, Index j) const {
     const Index d = i + j;
-    return (beta[d] * errors[d] - *row_count) * (1 - beta[d] * kNoiseFloor) / 2;
+    return (beta[d] * errors[d] - counts[d]) * (1 - beta[d] * kNoiseFloor) / 2;
   }
   GPLVM_FORMULA void store(Index i, double total) const { out[i] = total; }
 };

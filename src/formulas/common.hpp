@@ -16,8 +16,10 @@
 
 #ifdef __CUDACC__
 #define GPLVM_FORMULA __host__ __device__ __forceinline__
+#define GPLVM_FORMULA_UNROLL _Pragma("unroll")
 #else
 #define GPLVM_FORMULA __attribute__((always_inline)) inline
+#define GPLVM_FORMULA_UNROLL _Pragma("GCC unroll 16")
 #endif
 
 namespace gplvm {

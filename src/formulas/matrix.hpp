@@ -37,6 +37,27 @@ struct Copy {
   }
 };
 
+/// out = in^T, plus the old out if `add` is set.
+struct Transpose {
+  ConstView in;
+  View out;
+  bool add;
+
+  Index cost() const { return 4; }
+  GPLVM_FORMULA void operator()(Index i, Index j) const {
+    out(i, j) = in(j, i) + (add ? out(i, j) : 0);
+  }
+};
+
+/// Row i of out is row rows[i] of in.
+struct GatherRows {
+  ConstView in;
+  const Index* rows;
+  View out;
+
+  GPLVM_FORMULA void operator()(Index i, Index j) const { out(i, j) = in(rows[i], j); }
+};
+
 /// out = x_factor x + y_factor y
 struct Combine {
   double x_factor;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "formulas/common.hpp"
+#include "formulas/entries.hpp"
 #include "formulas/rows.hpp"
 
 namespace gplvm {
@@ -64,16 +65,85 @@ struct RowCurvatures : LaneMap {
   }
 };
 
+/// M x rows: the derivative of Psi1 along one dimension. With holes every column counts separately,
+/// so slopes are found per entry.
+struct Psi1Slopes {
+  ConstView psi1;
+  const double* center;
+  const double* precision;
+  ConstView inducing;  ///< Just that dimension.
+  View out;
+
+  GPLVM_FORMULA void operator()(Index m, Index n) const {
+    out(m, n) = psi1(m, n) * precision[n] * (inducing(m, 0) - center[n]);
+  }
+};
+
+/// (rows x cells) x (D, or sharers of a sparse row): the lower triangle of I + J^T diag(weights) J.
+/// The triangle is folded into a rectangle of cells, row p beside row Q - 1 - p.
+struct EntryCurvatures : RowSum {
+  SparseRows pattern;
+  Index sharers;
+  ConstView weights;
+  ConstView slopes;  ///< Q arrays of entries, one per row.
+  View out;
+
+  static constexpr Index cells(Index dims) { return (dims + 1) * divide_up(dims, 2); }
+  struct Cell {
+    Index n, p, q;
+    bool repeated;  ///< With Q odd, the middle row would stand beside itself.
+  };
+  GPLVM_FORMULA Cell locate(Index i) const {
+    const Index dims = slopes.rows;
+    const Index line = i % cells(dims) / (dims + 1);
+    const Index place = i % (dims + 1);
+    const bool folded = place > line;
+    return {i / cells(dims), folded ? dims - 1 - line : line, folded ? place - line - 1 : place,
+            folded && 2 * line + 1 == dims};
+  }
+
+  Index cost() const { return pattern.starts ? 100 : 1; }
+  GPLVM_FORMULA double term(Index i, Index j) const {
+    const Cell cell = locate(i);
+    const auto at = [&](Index e) {
+      return weights.data[e] * slopes(cell.p, e) * slopes(cell.q, e);
+    };
+    if (!pattern.starts) return at(cell.n * weights.cols + j);
+    double total = 0;
+    for (Index e = pattern.begin(cell.n) + j; e < pattern.end(cell.n); e += sharers) total += at(e);
+    return total;
+  }
+  GPLVM_FORMULA void store(Index i, double total) const {
+    const Cell cell = locate(i);
+    if (!cell.repeated)
+      out(cell.p * slopes.rows + cell.q, cell.n) = total + (cell.p == cell.q ? 1 : 0);
+  }
+};
+
+/// Q x rows. The gradient by a variance is minus half the true curvature. Where that is known it
+/// makes up for what Gauss-Newton leaves out; where it is not, Gauss-Newton stands in for it.
+struct ReconcileCurvature {
+  bool d_variance_known;
+  View d_variance;
+  View curvatures;
+
+  GPLVM_FORMULA void operator()(Index q, Index n) const {
+    double& diagonal = curvatures(q * d_variance.cols + q, n);
+    if (d_variance_known) {
+      diagonal = at_least(diagonal, 1 - 2 * d_variance(n, q));
+    } else {
+      d_variance(n, q) = (1 - diagonal) / 2;
+    }
+  }
+};
+
 /// Q x rows: the bound's gradient by the means, feature-major.
 struct MeanGradients {
   ConstView mean;
   ConstView d_mean;
   View out;
 
-  GPLVM_FORMULA void operator()(Index q, Index n) const {
-    const Index row = at_most(n, mean.rows - 1);
-    out(q, n) = d_mean(row, q) - mean(row, q);
-  }
+  GPLVM_FORMULA void operator()(Index q, Index n) const { out(q, n) = d_mean(n, q) - mean(n, q); }
 };
 
 /// 1 x rows. Solves each row's system in place through L D L^T, which needs no square root.
@@ -113,17 +183,19 @@ struct MoveLatents {
   ConstView variance;
   ConstView d_variance;
   const double* lengthscale;
-  const double* rate;
+  const double* rates;
+  Index rate_step;  ///< 0 when all rows share one.
   View all_means;
   View all_log_variances;
 
   Index cost() const { return 30; }
   GPLVM_FORMULA void operator()(Index i, Index q) const {
+    const double rate = rates[i * rate_step];
     // The linearised model is not to be trusted beyond a fraction of a lengthscale.
-    const double shift = clip(*rate * newton_step(q, i), at_most(lengthscale[q], 2.0) / 2);
+    const double shift = clip(rate * newton_step(q, i), at_most(lengthscale[q], 2.0) / 2);
     // The best precision is the prior's plus the data term's curvature, which is -2 d_variance.
     const double ratio = variance(i, q) * (1 - 2 * d_variance(i, q));
-    const double change = log(at_most(at_least(1 + *rate * (ratio - 1), 0.5), 10.0));
+    const double change = log(at_most(at_least(1 + rate * (ratio - 1), 0.3), 10.0));
     if (!(fabs(newton_step(q, i) + ratio) < HUGE_VAL)) return;
     all_means(rows[i], q) += shift;
     all_log_variances(rows[i], q) -= change;

@@ -97,13 +97,14 @@ struct AdvanceClock {
 
 /// 1 x n. The natural-gradient step of q(v): a running average of the statistics, scaled to N rows.
 struct AverageStatistics {
-  const SviClock* clock;
+  const SviClock* clock;  ///< Null for a full step.
   const double* batch;
   double batch_scale;
   double* average;
 
   GPLVM_FORMULA void operator()(Index, Index j) const {
-    average[j] += clock->statistics_rate * (batch_scale * batch[j] - average[j]);
+    const double target = batch_scale * batch[j];
+    average[j] = clock ? average[j] + clock->statistics_rate * (target - average[j]) : target;
   }
 };
 
@@ -124,17 +125,18 @@ struct AdamStep {
   }
 };
 
-/// 1 x noises. Moves each noise variance part of the way to its batch's mean squared error, which
-/// is 1 + 2 gradient / entries times as large.
-struct NoiseStep {
+/// Indexed like NoiseGradient. Moves each noise variance part of the way to its batch's mean
+/// squared error, which is 1 + 2 gradient / entries times as large.
+struct NoiseStep : RowSum {
   const SviClock* clock;
   const double* gradient;
-  double entries;  ///< Per noise.
+  const double* counts;
   double* logarithms;
 
-  Index cost() const { return 24; }
-  GPLVM_FORMULA void operator()(Index, Index j) const {
-    logarithms[j] += log(at_most(1 + clock->noise_rate * 2 * gradient[j] / entries, 2.0));
+  GPLVM_FORMULA double term(Index i, Index j) const { return counts[i + j]; }
+  GPLVM_FORMULA void store(Index i, double entries) const {
+    logarithms[i] +=
+        log(at_most(1 + clock->noise_rate * 2 * gradient[i] / at_least(entries, 1.0), 2.0));
   }
 };
 

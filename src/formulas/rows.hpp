@@ -28,9 +28,10 @@ struct ReadObservations {
   ReadObservations for_row(Index i) const {
     return {data, {rows[i] - i, rows.count}, offset, inverse_scale, out};
   }
-  GPLVM_FORMULA void operator()(Index i, Index d) const {
-    out(i, d) = (static_cast<double>(data(rows[i], d)) - offset[d]) * inverse_scale[d];
+  GPLVM_FORMULA double value(Index i, Index d) const {
+    return (static_cast<double>(data(rows[i], d)) - offset[d]) * inverse_scale[d];
   }
+  GPLVM_FORMULA void operator()(Index i, Index d) const { out(i, d) = value(i, d); }
 };
 
 /// rows x Q

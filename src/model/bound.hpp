@@ -1,22 +1,14 @@
-// The evidence lower bound and its gradient, in the stages that both optimisers are built from:
-//
-//   collapsed:  set_parameters -> collect -> posterior().set_optimal -> evaluate -> backward
-//   SVI:        set_parameters -> posterior().set_optimal -> collect_and_backward -> evaluate
-//
-// In the first, q(v) is at a maximum, so holding it fixed gives the collapsed bound's gradient. In
-// the second it is known before the rows are seen, so one pass does both directions. No stage waits
-// for the device, and a failed factorisation shows as NaN.
+// The evidence lower bound and its gradient: what its forms share, and what SVI needs of each.
+// No stage waits for the device, and a failed factorisation shows as NaN.
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <utility>
 
-#include "backend/backend.hpp"
-#include "gplvm/ops.hpp"
-#include "model/inducing_posterior.hpp"
+#include "gplvm/model.hpp"
 #include "model/observations.hpp"
-#include "model/parameters.hpp"
-#include "model/row_statistics.hpp"
-#include "ops/statistics.hpp"
+#include "model/prior.hpp"
 
 namespace gplvm {
 
@@ -27,74 +19,101 @@ struct Workers {
   std::function<void(View)> sum = [](View) {};
 };
 
-/// One chunk's latents, and the data term's gradient by them.
-struct LatentChunk {
-  RowSet rows;
-  const StatisticsChunk& values;
-  Latents<const double> gradient;
+struct BoundSetting {
+  Backend& backend;
+  const Observations& observations;
+  ParameterLayout layout;
+  double jitter;
+  Workers workers = {};
 };
-using OnChunk = std::function<void(const LatentChunk&)>;
+
+/// A chunk of rows with their latents.
+struct Rows {
+  RowSet set;
+  Latents<const double> latents;
+  const Tile& tile;
+};
 
 class Bound {
  public:
-  Bound(Backend& backend, const Observations& observations, const ParameterLayout& layout,
-        double jitter, Workers workers = {});
+  virtual ~Bound() = default;
 
   /// The flat vector is read again by later stages.
   void set_parameters(const double* flat);
-  /// Replaces statistics() by those of these rows.
-  void collect(RowSet rows);
-  /// Writes the bound for all rows, in standardised units, as the collected ones estimate it.
+  /// Writes the bound for all rows, in standardised units, as the last rows collected estimate it.
   void evaluate(double* out);
-  /// Writes the gradient by the kernel's parameters of the collected rows' data term, and hands on
-  /// the latents'.
-  void backward(double* d_globals, const OnChunk& on_chunk);
-  void collect_and_backward(RowSet rows, double* d_globals, const OnChunk& on_chunk);
   /// After evaluate: the gradient by the noises.
   void noise_gradient(double* d_globals);
 
-  /// The stages up to evaluate, over all rows. Waits, and gives the bound in the data's own units.
-  double collapsed(const double* flat);
-  /// After collapsed: the gradient by the whole flat vector.
-  void collapsed_gradient(double* out);
+  /// Sets q(v) from a sample of the rows.
+  virtual void start_svi(RowSet sample) = 0;
+  /// Collects a batch, moves its latents, and writes its data term's gradient by the kernel.
+  virtual void svi_pass(RowSet batch, const SviClock* clock, double* parameters,
+                        double* d_globals) = 0;
+  /// After evaluate: moves q(v) towards the batch.
+  virtual void update_posterior(const SviClock* clock) = 0;
+  /// Work between groups of steps, which may wait for the device.
+  virtual void refresh() {}
+  virtual bool can_be_recorded() const { return true; }
+
+  /// One pass over all rows, which gives the model its q(v) and its bound.
+  virtual void finish(const double* flat, Model& model) = 0;
 
   Backend& backend() const { return backend_; }
   const ParameterLayout& layout() const { return layout_; }
-  double log_jacobian() const { return observations_.log_jacobian(); }
-  const RowStatistics& statistics() const { return statistics_; }
-  InducingPosterior& posterior() { return posterior_; }
-  Rbf<const double> kernel() const;
-  ConstView whitener() const { return whitener_; }
-  const double* beta() const { return hyperparameters_.data + layout_.dims + 1; }
+  const Observations& observations() const { return observations_; }
+  /// The entries per column among the last rows collected.
+  const double* counts() const { return weight_totals_ + layout_.columns; }
 
- private:
-  template <class Visit>
-  void for_each_collected_chunk(Visit visit);
+ protected:
+  /// `width` is the most values per row that an array of a chunk holds.
+  Bound(const BoundSetting& setting, Index width);
+
+  virtual void expected_errors(const PlainErrors& plain, double* out) = 0;
+  /// Values that add up to the inducing values' KL term.
+  virtual ConstView inducing_divergence() const = 0;
+
   void start_collecting(RowSet rows);
-  void add_plain_sums(const StatisticsChunk& chunk);
-  void finish_collecting(StatisticsSum& sum);
-  void backward(StatisticsSum* sum, double* d_globals, const OnChunk& on_chunk);
-  void add_prior_gradient(StatisticsVjp& vjp, RbfGradientSum& d_kernel);
+  template <class Visit>
+  void for_each_collected_chunk(Visit visit) {
+    for_each_chunk(collected_.count, chunk_mean_.rows,
+                   [&](Index first, Index count) { visit(load(collected_.part(first, count))); });
+  }
+  /// Adds a chunk's sums that need no kernel. `squares` is an array of entries, and is left out for
+  /// unweighted data.
+  void add_plain_sums(const Rows& rows, ConstView squares = {});
+  void finish_collecting() { workers_.sum(totals_); }
+  /// Takes the kernel's gradient through the statistics over this worker's rows, and X over all.
+  void finish_gradient(ConstView x, RbfGradientSum& d_kernel, double* d_globals);
+  /// Waits, and gives evaluate's result in the data's own units.
+  double value();
+  double batch_scale() const {
+    return static_cast<double>(layout_.rows) / static_cast<double>(collected_.count);
+  }
 
   Backend& backend_;
   const Observations& observations_;
   ParameterLayout layout_;
-  double jitter_;
   Workers workers_;
+  Prior prior_;
+
+ private:
+  Rows load(RowSet rows);
+
   const double* flat_ = nullptr;
   RowSet collected_;
   RowSet loaded_;  // What the chunk buffers hold.
-
-  Buffer<> hyperparameters_;  // Lengthscales, signal variance, betas.
-  Buffer<> prior_;            // k(Z, Z), without the jitter.
-  Buffer<> whitener_;
-  RowStatistics statistics_;
-  InducingPosterior posterior_;
-  Buffer<> errors_;
-  Buffer<> chunk_y_;
+  std::optional<Tile> tile_;
   Buffer<> chunk_mean_;
   Buffer<> chunk_variance_;
   Buffer<> chunk_divergence_;
+  TileReader reader_;
+  // Squares (D), the latents' KL, weights (D), counts (D) and the number of rows.
+  Buffer<> totals_;
+  double* latent_divergence_;
+  double* weight_totals_;
+  double* row_count_;
+  Buffer<> errors_;
 };
 
 }  // namespace gplvm

@@ -13,7 +13,7 @@ InducingPosterior::InducingPosterior(Backend& backend, Index inducing_count, Ind
       weighted_spectrum_(backend, 1, inducing_count),
       divergence_(backend, 1, inducing_count) {}
 
-void InducingPosterior::set_optimal(const RowStatistics& statistics) {
+void InducingPosterior::set_optimal(const Statistics<double>& statistics) {
   const Index size = basis_.rows;
   const bool triangular = !spectrum_.eigenvalues;
   if (triangular) {
@@ -43,8 +43,8 @@ void InducingPosterior::set_optimal(const RowStatistics& statistics) {
       InducingDivergence{{}, spectrum_, basis_, squared_norms.data, mean_, divergence_.data});
 }
 
-void InducingPosterior::expected_errors(const RowStatistics& statistics,
-                                        const double* signal_variance, double* out) const {
+void InducingPosterior::expected_errors(const Statistics<double>& statistics,
+                                        const PlainErrors& plain, double* out) const {
   const Index size = basis_.rows;
   const Scratch basis_a(backend_, size, size);
   const Scratch rotated_a(backend_, 1, size);
@@ -52,22 +52,17 @@ void InducingPosterior::expected_errors(const RowStatistics& statistics,
   backend_.multiply({basis_, statistics.a, basis_a});
   backend_.apply(size, size, RowDots{{}, basis_a, basis_, rotated_a.data});
   backend_.multiply({statistics.a, mean_, a_mean});
-  backend_.apply(size, mean_.cols,
-                 ExpectedErrors{{},
-                                spectrum_,
-                                statistics.a,
-                                statistics.b,
-                                mean_,
-                                a_mean,
-                                rotated_a.data,
-                                statistics.squares,
-                                statistics.row_count,
-                                signal_variance,
-                                out});
+  backend_.apply(
+      size, mean_.cols,
+      ExpectedErrors{
+          {}, spectrum_, statistics.a, statistics.b, mean_, a_mean, rotated_a.data, plain, out});
 }
 
 // sum_d beta_d (I - S_d - m_d m_d^T) / 2
-void InducingPosterior::gradient_of_a(const double* total_beta, View out) const {
+void InducingPosterior::gradient_of_a(View out) const {
+  const Scratch total_beta(backend_, 1, 1);
+  backend_.fill(total_beta, 0);
+  backend_.apply(1, mean_.cols, AddTotal<double>{{}, spectrum_.beta, 1, 1, total_beta.data});
   const Index size = basis_.rows;
   const Scratch scaled_basis(backend_, size, size);
   const Scratch lower(backend_, size, size);
@@ -75,8 +70,23 @@ void InducingPosterior::gradient_of_a(const double* total_beta, View out) const 
   backend_.multiply(
       {transposed(basis_), scaled_basis, lower, Write::replace, Shortcut::lower_result});
   backend_.multiply({weighted_mean_, transposed(mean_), lower, Write::add, Shortcut::lower_result});
-  backend_.apply(1, size, AddToDiagonal{lower, -1, total_beta});
+  backend_.apply(1, size, AddToDiagonal{lower, -1, total_beta.data});
   backend_.copy(lower, out, Part::mirrored_lower, -0.5);
+}
+
+void InducingPosterior::write(Model& model) const {
+  const Scratch by_column(backend_, mean_.cols, mean_.rows);
+  backend_.apply(by_column.rows, by_column.cols, Transpose{mean_, by_column, false});
+  model.inducing_mean = backend_.to_host(by_column);
+  model.basis = backend_.to_host(basis_);
+  model.spectrum = Matrix(spectrum_.eigenvalues ? mean_.cols : 1, mean_.rows, 1);
+  if (!spectrum_.eigenvalues) return;
+  const std::vector<double> eigenvalues = backend_.to_host(spectrum_.eigenvalues, mean_.rows);
+  const std::vector<double> beta = backend_.to_host(spectrum_.beta, mean_.cols);
+  for (Index d = 0; d < mean_.cols; ++d) {
+    for (Index j = 0; j < mean_.rows; ++j)
+      model.spectrum(d, j) = PosteriorSpectrum{eigenvalues.data(), beta.data()}(j, d);
+  }
 }
 
 }  // namespace gplvm

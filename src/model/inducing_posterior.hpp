@@ -1,7 +1,8 @@
 #pragma once
 
 #include "backend/backend.hpp"
-#include "model/row_statistics.hpp"
+#include "gplvm/model.hpp"
+#include "gplvm/ops.hpp"
 
 namespace gplvm {
 
@@ -13,19 +14,21 @@ class InducingPosterior {
                     bool shared_noise);
 
   /// S_d = (I + beta_d A)^-1 and m_d = beta_d S_d b_d, the best for these statistics.
-  void set_optimal(const RowStatistics& statistics);
+  void set_optimal(const Statistics<double>& statistics);
 
   /// The expected squared error of each column over the rows in `statistics`.
-  void expected_errors(const RowStatistics& statistics, const double* signal_variance,
+  void expected_errors(const Statistics<double>& statistics, const PlainErrors& plain,
                        double* out) const;
 
-  /// The data term's gradient by A, given sum_d beta_d. That by b is weighted_mean().
-  void gradient_of_a(const double* total_beta, View out) const;
+  /// The data term's gradient by A. That by b is weighted_mean().
+  void gradient_of_a(View out) const;
+
+  void write(Model& model) const;
 
   ConstView mean() const { return mean_; }
   ConstView weighted_mean() const { return weighted_mean_; }  ///< beta_d m_d
   /// M values that add up to sum_d KL(q(v_d) || N(0, I)).
-  const double* divergence() const { return divergence_.data; }
+  ConstView divergence() const { return divergence_; }
 
  private:
   Backend& backend_;

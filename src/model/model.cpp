@@ -74,11 +74,57 @@ void validate_parameters(const Model& model) {
   require_vector("scale", model.scale, columns, Range::positive);
 }
 
+void validate_for_prediction(const Model& model) {
+  validate_parameters(model);
+  const Index columns = std::ssize(model.offset);
+  const Index size = model.inducing.rows;
+  require_matrix("inducing_mean", model.inducing_mean, columns, size, Range::finite);
+  if (model.covariances.values.empty()) {
+    require_matrix("basis", model.basis, size, size, Range::finite);
+    require_matrix("spectrum", model.spectrum, model.spectrum.rows == 1 ? 1 : columns, size,
+                   Range::non_negative);
+    if (model.covariances.rows != 0 || !model.covariance_of.empty())
+      throw InvalidArgument("covariances is empty, but covariance_of is not");
+    return;
+  }
+  if (model.basis.view().size() != 0 || model.spectrum.view().size() != 0)
+    throw InvalidArgument("basis and spectrum must be empty when covariances is not");
+  require_matrix("covariances", model.covariances, model.covariances.rows, packed_size(size),
+                 Range::finite);
+  require_size("covariance_of", std::span(model.covariance_of), columns);
+  const auto [lowest, highest] = std::ranges::minmax(model.covariance_of);
+  if (lowest < 0 || highest >= model.covariances.rows)
+    throw InvalidArgument("covariance_of must hold row numbers of covariances");
+}
+
+DataSurvey survey_for(const Model& model, const Data& data) {
+  DataSurvey survey = survey_data(data);
+  if (survey.columns != std::ssize(model.offset)) {
+    throw InvalidArgument(fmt::format("data has {} columns, but the model has {}", survey.columns,
+                                      model.offset.size()));
+  }
+  return survey;
+}
+
+void require_finite_result(const Matrix& result) {
+  if (!std::ranges::all_of(result.values, [](double value) { return std::isfinite(value); })) {
+    throw NumericalError(
+        "the result is not finite: the input is too large, or the model's kernel matrix would not "
+        "factorise");
+  }
+}
+
 void Model::validate() const {
-  validate_parameters(*this);
+  validate_for_prediction(*this);
   const Index columns = std::ssize(offset);
-  require_matrix("statistic_a", statistic_a, inducing.rows, inducing.rows, Range::finite);
-  require_matrix("statistic_b", statistic_b, inducing.rows, columns, Range::finite);
+  if (observed != SparseMatrix()) {
+    require_pattern("observed", observed.view().pattern);
+    require_vector("observed.values", observed.values, std::ssize(observed.columns), Range::finite);
+    if (observed.view().pattern.rows() != latent_mean.rows || observed.cols != columns) {
+      throw InvalidArgument(
+          fmt::format("observed must be {} x {}, or have no rows", latent_mean.rows, columns));
+    }
+  }
   require_vector("elbo", {&elbo, 1}, 1, Range::finite);
   if (!column_names.empty()) require_size("column_names", std::span(column_names), columns);
   for (const LabelColumn& label : labels) {

@@ -1,108 +1,88 @@
 #include "model/observations.hpp"
 
 #include <cmath>
-#include <limits>
-#include <numeric>
-
-#include "ops/checks.hpp"
+#include <utility>
 
 namespace gplvm {
-namespace {
-
-struct ColumnMoments {
-  std::vector<double> mean;
-  std::vector<double> variance;
-};
 
 template <class T>
-ColumnMoments find_moments(MatrixView<const T> data) {
-  const auto columns = static_cast<std::size_t>(data.cols);
-  const auto rows = static_cast<double>(data.rows);
-  ColumnMoments moments{std::vector<double>(columns), std::vector<double>(columns)};
-  // Sums are taken about the first row, so that a constant column comes out exactly so.
-  for (Index n = 0; n < data.rows; ++n) {
-    for (Index d = 0; d < data.cols; ++d) {
-      moments.mean[d] += static_cast<double>(data(n, d)) - data(0, d);
-    }
-  }
-  for (Index d = 0; d < data.cols; ++d) moments.mean[d] = data(0, d) + moments.mean[d] / rows;
-  for (Index n = 0; n < data.rows; ++n) {
-    for (Index d = 0; d < data.cols; ++d) {
-      const double deviation = data(n, d) - moments.mean[d];
-      moments.variance[d] += deviation * deviation;
-    }
-  }
-  for (double& variance : moments.variance) variance /= rows;
-  return moments;
+const T* Observations::place(const T* host, Index count, bool must_copy) {
+  if (backend_.is_host() && !must_copy) return host;
+  void* copy = copies_.emplace_back(backend_.allocate(count * sizeof(T))).get();
+  backend_.upload(copy, host, count * sizeof(T));
+  return static_cast<const T*>(copy);
 }
 
-}  // namespace
-
-DataShape checked_shape(const DataView& data) {
-  return std::visit(
-      [](auto view) {
-        if (view.rows < 1 || view.cols < 1) {
-          throw InvalidArgument(
-              fmt::format("data must not be empty, but is {} x {}", view.rows, view.cols));
-        }
-        require_shape("data", view, view.rows, view.cols);
-        return DataShape{view.rows, view.cols};
-      },
-      data);
+template <class T>
+MatrixView<const T> Observations::place(MatrixView<const T> host) {
+  if (host.size() > 0) host.data = place(host.data, (host.rows - 1) * host.stride + host.cols);
+  return host;
 }
 
-Standardization find_standardization(const DataView& data, bool per_column) {
-  const auto [mean, variance] = std::visit([](auto view) { return find_moments(view); }, data);
-  const double total = std::accumulate(variance.begin(), variance.end(), 0.0);
-  if (!std::isfinite(total)) {
-    std::visit([](auto view) { require_range("data", view, Range::finite); }, data);
-    throw InvalidArgument("data are too large: their variance overflows");
-  }
-  const double overall = total > 0 ? std::sqrt(total / static_cast<double>(mean.size())) : 1;
-
-  Standardization result{mean, std::vector<double>(mean.size(), overall)};
-  for (std::size_t d = 0; per_column && d < mean.size(); ++d) {
-    // A column that only rounding keeps from being constant must not be blown up to unit size.
-    const double rounding =
-        64 * std::numeric_limits<double>::epsilon() * std::max(std::abs(mean[d]), overall);
-    if (std::sqrt(variance[d]) > rounding) result.scale[d] = std::sqrt(variance[d]);
-  }
-  return result;
-}
-
-Observations::Observations(Backend& backend, const DataView& data,
+Observations::Observations(Backend& backend, const Data& data, DataSurvey survey,
                            const Standardization& standardization)
     : backend_(backend),
-      shape_(checked_shape(data)),
-      data_(data),
-      offset_(backend, 1, shape_.columns),
-      inverse_scale_(backend, 1, shape_.columns) {
+      survey_(std::move(survey)),
+      offset_(place(standardization.offset.data(), columns(), true)),
+      log_jacobian_(survey_.log_weights / 2) {
   std::vector<double> inverse_scale;
-  for (const double scale : standardization.scale) {
-    inverse_scale.push_back(1 / scale);
-    log_jacobian_ -= static_cast<double>(shape_.rows) * std::log(scale);
+  for (Index d = 0; d < columns(); ++d) {
+    inverse_scale.push_back(1 / standardization.scale[d]);
+    log_jacobian_ -= static_cast<double>(survey_.counts[d]) * std::log(standardization.scale[d]);
   }
-  backend.from_host(offset_.data, standardization.offset);
-  backend.from_host(inverse_scale_.data, inverse_scale);
-  if (backend.is_host()) return;
+  inverse_scale_ = place(inverse_scale.data(), columns(), true);
 
-  std::visit(
-      [&]<class T>(MatrixView<const T>& view) {
-        const std::size_t bytes = ((view.rows - 1) * view.stride + view.cols) * sizeof(T);
-        device_copy_ = backend.allocate(bytes);
-        backend.upload(device_copy_.get(), view.data, bytes);
-        view.data = static_cast<const T*>(device_copy_.get());
-      },
-      data_);
+  const auto* sparse = std::get_if<SparseView>(&data.values);
+  if (!sparse) {
+    dense_ = std::visit([&](auto view) { return DataView(place(view)); },
+                        std::get<DataView>(data.values));
+    weights_ = place(data.weights);
+    return;
+  }
+  const Index count = std::ssize(sparse->values);
+  Matrix values(2, count);
+  for (Index e = 0; e < count; ++e) {
+    if (std::isnan(sparse->values[e])) continue;
+    const Index d = sparse->pattern.columns[e];
+    values(0, e) = (sparse->values[e] - standardization.offset[d]) * inverse_scale[d];
+    values(1, e) = 1;
+  }
+  sparse_y_ = {place(values.values.data(), 2 * count, true), 1, count};
+  weights_ = {sparse_y_.row(1), 1, count};
+  pattern_ = {{},
+              place(sparse->pattern.row_starts.data(), rows() + 1),
+              place(sparse->pattern.columns.data(), count)};
 }
 
-void Observations::read(RowSet rows, View out) const {
+TileReader::TileReader(const Observations& observations, Index capacity)
+    : source_(observations),
+      capacity_(observations.survey().sparse ? 0 : std::min(capacity, observations.rows())),
+      storage_(observations.backend_, (observations.survey().weighted ? 3 : 1) * capacity_,
+               observations.columns()) {}
+
+Tile TileReader::read(RowSet rows) const {
+  Backend& backend = source_.backend_;
+  if (source_.survey_.sparse) {
+    const SparseRows pattern{rows, source_.pattern_.starts, source_.pattern_.columns};
+    return {{backend, pattern, source_.columns(), source_.sparse_y_.cols},
+            source_.sparse_y_,
+            source_.weights_,
+            source_.weights_};
+  }
+  const auto array = [&](Index i) {
+    return i == 0 || source_.survey_.weighted ? storage_.row_range(i * capacity_, rows.count)
+                                              : View();
+  };
   std::visit(
       [&]<class T>(MatrixView<const T> view) {
-        backend_.apply(rows.count, view.cols,
-                       ReadObservations<T>{view, rows, offset_.data, inverse_scale_.data, out});
+        const ReadObservations<T> plain{view, rows, source_.offset_, source_.inverse_scale_,
+                                        array(0)};
+        if (!source_.survey_.weighted) return backend.apply(rows.count, view.cols, plain);
+        backend.apply(rows.count, view.cols,
+                      ReadMaskedObservations<T>{plain, source_.weights_, array(1), array(2)});
       },
-      data_);
+      source_.dense_);
+  return {{backend, rows.count, source_.columns()}, array(0), array(1), array(2)};
 }
 
 }  // namespace gplvm

@@ -3,49 +3,64 @@
 #include <memory>
 #include <vector>
 
-#include "backend/backend.hpp"
-#include "gplvm/data.hpp"
+#include "model/data_survey.hpp"
+#include "ops/entries.hpp"
 
 namespace gplvm {
 
-struct Standardization {
-  std::vector<double> offset;
-  std::vector<double> scale;
+/// Some rows of the standardised data. Holes hold zero in every array.
+struct Tile {
+  Entries entries;
+  ConstView y;
+  ConstView weights;   ///< This and the next are left out for complete, unweighted data.
+  ConstView observed;  ///< 1 or 0
 };
 
-struct DataShape {
-  Index rows;
-  Index columns;
-};
-
-/// Throws InvalidArgument for an empty or malformed view.
-DataShape checked_shape(const DataView& data);
-
-/// Centres each column, and scales all by one deviation or each by its own. Throws InvalidArgument
-/// for an entry that is not finite.
-Standardization find_standardization(const DataView& data, bool per_column);
-
-/// The source of standardised rows. The data stay in their own type, on the back end's device.
+/// The data on the back end's device. Dense values stay in their own type.
 class Observations {
  public:
   /// On the CPU, `data` is not copied and must outlive this.
-  Observations(Backend& backend, const DataView& data, const Standardization& standardization);
+  Observations(Backend& backend, const Data& data, DataSurvey survey,
+               const Standardization& standardization);
 
-  Index rows() const { return shape_.rows; }
-  Index columns() const { return shape_.columns; }
-  void read(RowSet rows, View out) const;
+  const DataSurvey& survey() const { return survey_; }
+  Index rows() const { return survey_.rows; }
+  Index columns() const { return survey_.columns; }
+  /// The values per row in an array of entries that belongs to a chunk.
+  Index chunk_width() const { return survey_.sparse ? 1 : survey_.columns; }
 
   /// Add this to a bound on the standardised data to put it in the data's own units.
   double log_jacobian() const { return log_jacobian_; }
 
  private:
+  friend class TileReader;
+  template <class T>
+  const T* place(const T* host, Index count, bool must_copy = false);
+  template <class T>
+  MatrixView<const T> place(MatrixView<const T> host);
+
   Backend& backend_;
-  DataShape shape_;
-  DataView data_;
-  std::shared_ptr<void> device_copy_;
-  Buffer<> offset_;
-  Buffer<> inverse_scale_;
-  double log_jacobian_ = 0;
+  DataSurvey survey_;
+  std::vector<std::shared_ptr<void>> copies_;
+  const double* offset_;
+  const double* inverse_scale_ = nullptr;
+  double log_jacobian_;
+  DataView dense_;
+  ConstView weights_;
+  SparseRows pattern_;
+  ConstView sparse_y_;
+};
+
+/// Reads up to `capacity` rows at a time. A tile lasts until the next is read.
+class TileReader {
+ public:
+  TileReader(const Observations& observations, Index capacity);
+  Tile read(RowSet rows) const;
+
+ private:
+  const Observations& source_;
+  Index capacity_;
+  Buffer<> storage_;
 };
 
 }  // namespace gplvm

@@ -13,15 +13,19 @@ ParameterLayout layout_of(const Model& model) {
           model.inducing.rows, std::ssize(model.noise_variance)};
 }
 
-std::vector<double> flatten(const Model& model) {
-  std::vector<double> flat;
-  flat.reserve(layout_of(model).size());
-  flat.insert(flat.end(), model.inducing.values.begin(), model.inducing.values.end());
+std::vector<double> flatten_globals(const Model& model) {
+  std::vector<double> flat = model.inducing.values;
   for (const double length : model.lengthscale) flat.push_back(std::log(length));
   flat.push_back(std::log(model.signal_variance));
   for (const double noise : model.noise_variance) {
     flat.push_back(std::log(std::max(noise - kNoiseFloor, std::numeric_limits<double>::min())));
   }
+  return flat;
+}
+
+std::vector<double> flatten(const Model& model) {
+  std::vector<double> flat = flatten_globals(model);
+  flat.reserve(layout_of(model).size());
   flat.insert(flat.end(), model.latent_mean.values.begin(), model.latent_mean.values.end());
   for (const double variance : model.latent_variance.values) flat.push_back(std::log(variance));
   return flat;

@@ -38,6 +38,7 @@ struct ParameterLayout {
 };
 
 ParameterLayout layout_of(const Model& model);
+std::vector<double> flatten_globals(const Model& model);
 std::vector<double> flatten(const Model& model);
 /// Replaces the free parameters of a model of the same shape.
 void unflatten(const std::vector<double>& flat, Model& model);

@@ -29,18 +29,26 @@ void orthonormalize_rows(View rows) {
   }
 }
 
-/// Calls visit(first, y, y * directions^T) for each chunk of rows.
+/// Calls visit(first, entries, y, scores) for each chunk of rows, with the scores feature-major.
+/// `directions` is D x components.
 template <class Visit>
 void project_rows(Backend& backend, const Observations& observations, ConstView directions,
                   Visit visit) {
-  for_each_chunk(observations.rows(), backend.chunk_rows(directions.cols),
-                 [&](Index first, Index count) {
-                   const Scratch y(backend, count, directions.cols);
-                   const Scratch scores(backend, count, directions.rows);
-                   observations.read({first, count}, y);
-                   backend.multiply({y, transposed(directions), scores});
-                   visit(first, y, scores);
-                 });
+  const Index chunk_rows =
+      backend.chunk_rows(std::max(directions.cols, observations.chunk_width()));
+  const TileReader reader(observations, chunk_rows);
+  for_each_chunk(observations.rows(), chunk_rows, [&](Index first, Index count) {
+    const Tile tile = reader.read({first, count});
+    const RowArray scores(backend, directions.cols, count);
+    const EntryArray y(tile.entries);
+    if (tile.weights.given()) tile.entries.apply(ShrinkDoubtful{tile.weights, tile.y, y});
+    tile.entries.to_rows(directions, tile.weights.given() ? y : tile.y, scores);
+    visit(first, tile.entries, tile.weights.given() ? y : tile.y, scores);
+  });
+}
+
+void transpose(Backend& backend, ConstView in, View out) {
+  backend.apply(out.rows, out.cols, Transpose{in, out, false});
 }
 
 }  // namespace
@@ -57,22 +65,27 @@ PrincipalComponents find_principal_components(Backend& backend, const Observatio
   for (double& value : basis.values) value = normal(random);
 
   const Scratch directions(backend, width, columns);
-  const Scratch images(backend, width, columns);  // directions * covariance
+  const Scratch images(backend, width, columns);  // directions * Y^T Y
+  const Scratch by_column(backend, columns, width);
+  const Scratch images_by_column(backend, columns, width);
   for (int pass = 0; pass < (width == columns ? 1 : kIterations); ++pass) {
     orthonormalize_rows(basis.view());
     backend.from_host(directions.data, basis.values);
-    backend.fill(images, 0);
-    project_rows(backend, observations, directions, [&](Index, View y, View scores) {
-      backend.multiply({transposed(scores), y, images, Write::add, Shortcut::none,
-                        1 / static_cast<double>(observations.rows())});
-    });
+    transpose(backend, directions, by_column);
+    backend.fill(images_by_column, 0);
+    project_rows(backend, observations, by_column,
+                 [&](Index, const Entries& entries, ConstView y, View scores) {
+                   entries.add_to_columns(scores, y, images_by_column);
+                 });
+    transpose(backend, images_by_column, images);
     basis = backend.to_host(images);
   }
 
   // Diagonalise the covariance within the subspace. Negated, the largest variance comes first.
   const Scratch rotation(backend, width, width);
   const Scratch eigenvalues(backend, 1, width);
-  backend.multiply({images, transposed(directions), rotation, Write::replace, Shortcut::none, -1});
+  backend.multiply({images, transposed(directions), rotation, Write::replace, Shortcut::none,
+                    -1 / static_cast<double>(observations.rows())});
   backend.eigen(rotation, eigenvalues.data);
   const View components = images.row_range(0, count);
   backend.multiply({rotation.row_range(0, count), directions, components});
@@ -90,9 +103,14 @@ PrincipalComponents find_principal_components(Backend& backend, const Observatio
   PrincipalComponents result{backend.to_host(eigenvalues.data, count),
                              Matrix(observations.rows(), count)};
   for (double& variance : result.variances) variance = std::max(-variance, 0.0);
-  project_rows(backend, observations, components, [&](Index first, View, View scores) {
-    backend.download(&result.scores(first, 0), scores.data, scores.size() * sizeof(double));
-  });
+  transpose(backend, components, by_column.col_range(0, count));
+  project_rows(backend, observations, by_column.col_range(0, count),
+               [&](Index first, const Entries&, ConstView, View scores) {
+                 const Scratch by_row(backend, scores.cols, count);
+                 transpose(backend, scores, by_row);
+                 backend.download(&result.scores(first, 0), by_row.data,
+                                  by_row.size() * sizeof(double));
+               });
   return result;
 }
 

@@ -13,7 +13,8 @@ struct PrincipalComponents {
   Matrix scores;                  ///< N x components
 };
 
-/// At most `count` components, by subspace iteration, so that no D x D matrix is formed.
+/// At most `count` components, by subspace iteration, so that no D x D matrix is formed. Holes
+/// count as their column's mean.
 PrincipalComponents find_principal_components(Backend& backend, const Observations& observations,
                                               Index count, std::uint64_t seed);
 

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "backend/backend.hpp"
+#include "gplvm/data.hpp"
 #include "gplvm/ops.hpp"
 
 namespace gplvm {
@@ -81,6 +82,34 @@ inline void require_inducing_limits(Index count, Index dims) {
   if (count < 1 || dims < 1 || count > kMaxInducing || dims > kMaxLatentDim) {
     throw InvalidArgument(fmt::format("inducing must be from 1 x 1 to {} x {}, not {} x {}",
                                       kMaxInducing, kMaxLatentDim, count, dims));
+  }
+}
+
+/// For host memory.
+inline void require_pattern(std::string_view name, const SparsePattern& pattern) {
+  const auto& starts = pattern.row_starts;
+  if (starts.empty() || starts.front() != 0 || starts.back() != std::ssize(pattern.columns) ||
+      !std::ranges::is_sorted(starts)) {
+    throw InvalidArgument(
+        fmt::format("{}.row_starts must rise from 0 to the number of entries", name));
+  }
+  for (Index n = 0; n < pattern.rows(); ++n) {
+    for (Index e = starts[n]; e < starts[n + 1]; ++e) {
+      const Index lowest = e == starts[n] ? 0 : Index{pattern.columns[e - 1]} + 1;
+      if (pattern.columns[e] < lowest || pattern.columns[e] >= pattern.cols) {
+        throw InvalidArgument(
+            fmt::format("{}.columns must ascend from 0 to under {}, but row {} has {}", name,
+                        pattern.cols, n, pattern.columns[e]));
+      }
+    }
+  }
+}
+
+inline void check_chol(const Backend& backend, ConstView chol, Index size) {
+  require_shape("chol", chol, size, size);
+  if (backend.is_host()) {
+    require_range("the diagonal of chol", ConstView(chol.data, size, 1, chol.stride + 1),
+                  Range::positive);
   }
 }
 

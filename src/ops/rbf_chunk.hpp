@@ -106,6 +106,8 @@ class RbfChunk {
     return {count_, rows_.center, rows_.precision, rows_.amplitude, rows_.weight, inducing_};
   }
 
+  MatrixView<const T> rate() const { return rows_.rate; }
+
   PairInputs<T> pair_inputs(MatrixView<const T> features, T offset) const {
     return {count_, features, rows_.rate, rows_.weight, inducing_, offset};
   }

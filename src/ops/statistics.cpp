@@ -42,9 +42,9 @@ StatisticsChunk::StatisticsChunk(Backend& backend, const Rbf<const double>& kern
       weights(row_weights),
       for_psi1(backend, Moment::psi1, latents, kernel, weights),
       for_psi2(backend, Moment::psi2, latents, kernel, weights),
-      psi1(backend, whitener.rows, y.rows),
-      features(backend, whitener.rows, y.rows),
-      whitened(backend, whitener.rows, y.rows) {
+      psi1(backend, whitener.rows, latents.mean.rows),
+      features(backend, whitener.rows, latents.mean.rows),
+      whitened(backend, whitener.rows, latents.mean.rows) {
   for_psi1.features(psi1);
   for_psi2.features(features);
   whiten(backend, whitener, features, whitened);
@@ -80,6 +80,11 @@ void StatisticsSum::finish(const Statistics<double>& out) {
   backend_.multiply({whitener_, transposed(remainder_), gram_, Write::add, Shortcut::lower_result});
   backend_.copy(gram_, out.a, Part::mirrored_lower);
   whiten(backend_, whitener_, projection_, out.b);
+}
+
+void chol_gradient(Backend& backend, ConstView whitener, ConstView x, View d_chol) {
+  whiten_transposed(backend, whitener, x, d_chol);
+  backend.copy(d_chol, d_chol, Part::lower, -1);
 }
 
 StatisticsVjp::StatisticsVjp(Backend& backend, ConstView whitener,
@@ -129,11 +134,7 @@ RbfShape check_statistics(const Backend& backend, const Latents<const double>& l
   if (inputs.y.cols < 1) throw InvalidArgument("y must have at least one column");
   require_shape("y", inputs.y, shape.rows, inputs.y.cols);
   allow_size("weights", inputs.weights, shape.rows);
-  require_shape("chol", inputs.chol, shape.inducing, shape.inducing);
-  if (backend.is_host()) {
-    const ConstView diagonal(inputs.chol.data, shape.inducing, 1, inputs.chol.stride + 1);
-    require_range("the diagonal of chol", diagonal, Range::positive);
-  }
+  check_chol(backend, inputs.chol, shape.inducing);
   return shape;
 }
 
@@ -207,8 +208,7 @@ void rbf_statistics_vjp(Context& context, const Latents<const double>& latents,
   if (d_inputs.chol.given()) {
     const Scratch x(backend, size, size);
     vjp.whitening_cotangent(out, x);
-    whiten_transposed(backend, whitener, x, d_inputs.chol);
-    backend.copy(d_inputs.chol, d_inputs.chol, Part::lower, -1);
+    chol_gradient(backend, whitener, x, d_inputs.chol);
   }
 }
 

@@ -16,7 +16,7 @@ namespace gplvm {
 struct StatisticsChunk {
   /// `whitener` is L^-1, and `row_weights` may be null.
   StatisticsChunk(Backend& backend, const Rbf<const double>& kernel, ConstView whitener,
-                  const Latents<const double>& row_latents, ConstView row_values,
+                  const Latents<const double>& row_latents, ConstView row_values = {},
                   const double* row_weights = nullptr);
 
   Latents<const double> latents;
@@ -46,6 +46,9 @@ class StatisticsSum {
   View remainder_;  // The expm1 part, not yet whitened.
   Scratch<> projection_;
 };
+
+/// The gradient of L, from the X of StatisticsVjp::whitening_cotangent.
+void chol_gradient(Backend& backend, ConstView whitener, ConstView x, View d_chol);
 
 class StatisticsVjp {
  public:

@@ -13,7 +13,7 @@ constexpr Index kWindow = 50;  // Steps over which the gain is measured.
 
 // The curvatures of the globals follow the sizes of the problem. Their constants were chosen on
 // five data sets together, and a factor of three either way changes little.
-void precondition(Backend& backend, const ParameterLayout& layout, bool warming_up,
+void precondition(Backend& backend, const ParameterLayout& layout, double entries, bool warming_up,
                   const double* point, double* diagonal) {
   const auto rows = static_cast<double>(layout.rows);
   const auto columns = static_cast<double>(layout.columns);
@@ -28,7 +28,7 @@ void precondition(Backend& backend, const ParameterLayout& layout, bool warming_
   // Free from the start, these two would explain the data as noise before any structure is found.
   set(layout.signal_variance(), 1, warming_up ? 0 : 1 / (inducing * columns));
   set(layout.first_noise(), layout.noise_count,
-      warming_up ? 0 : static_cast<double>(layout.noise_count) / (rows * columns));
+      warming_up ? 0 : static_cast<double>(layout.noise_count) / entries);
   backend.apply(1, layout.rows * layout.dims,
                 LatentPreconditioner{layout.log_variances(point).data, layout.means(diagonal).data,
                                      layout.log_variances(diagonal).data});
@@ -36,12 +36,13 @@ void precondition(Backend& backend, const ParameterLayout& layout, bool warming_
 
 }  // namespace
 
-TrainingOutcome train_collapsed(Bound& bound, View parameters, Monitor& monitor) {
+TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, Monitor& monitor) {
   const FitOptions& options = monitor.options;
   const ParameterLayout& layout = bound.layout();
   const Index max_steps = options.max_steps > 0 ? options.max_steps : kDefaultMaxSteps;
   const Index warm_up_steps = std::min(kWarmUpSteps, max_steps / 4);
-  const double least_gain = options.tolerance * static_cast<double>(layout.rows * layout.columns);
+  const auto entries = static_cast<double>(bound.observations().survey().entries);
+  const double least_gain = options.tolerance * entries;
 
   bool warming_up = warm_up_steps > 0;
   Lbfgs optimizer(bound.backend(), parameters,
@@ -51,7 +52,7 @@ TrainingOutcome train_collapsed(Bound& bound, View parameters, Monitor& monitor)
                      return value;
                    },
                    [&](const double* point, double* diagonal) {
-                     precondition(bound.backend(), layout, warming_up, point, diagonal);
+                     precondition(bound.backend(), layout, entries, warming_up, point, diagonal);
                    }});
   if (!std::isfinite(optimizer.value())) {
     throw NumericalError("the bound is not finite at the starting point");

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "train/latent_step.hpp"
 #include "train/svi_schedule.hpp"
 
 namespace gplvm {
@@ -22,14 +21,12 @@ class Stepper {
         order_(backend_, 1, layout_.rows),
         batch_(backend_, 1, batch_size),
         clock_(backend_, 1, 1),
-        average_(backend_, layout_.inducing_count, layout_.columns),
         moments_(backend_, 2, globals_.cols),
         saved_globals_(backend_, 2, globals_.cols),
         position_(layout_.rows) {
     backend_.copy(globals_, saved_globals_.row_range(0, 1));
     const auto step = [this] { take_step(); };
-    // A noise per column needs an eigendecomposition, which cannot be recorded.
-    step_ = layout_.noise_count == 1 ? backend_.repeatable(step) : step;
+    step_ = bound.can_be_recorded() ? backend_.repeatable(step) : step;
     restart();
   }
 
@@ -53,17 +50,14 @@ class Stepper {
     }
     if (std::isfinite(total)) {
       backend_.copy(saved_globals_.row_range(1, 1), saved_globals_.row_range(0, 1));
+      bound_.refresh();
     } else {
       restart();
     }
-    return total / static_cast<double>(steps) + bound_.log_jacobian();
+    return total / static_cast<double>(steps) + bound_.observations().log_jacobian();
   }
 
  private:
-  double batch_scale() const {
-    return static_cast<double>(layout_.rows) / static_cast<double>(batch_.cols);
-  }
-
   void start_epoch() {
     backend_.shuffle(order_.data, layout_.rows, seed_ * 0x9e3779b97f4a7c15 + epoch_++);
     position_ = 0;
@@ -76,9 +70,7 @@ class Stepper {
     start_epoch();
     const Index sample = std::min(layout_.rows, 8 * batch_.cols);
     bound_.set_parameters(globals_.data);
-    bound_.collect({layout_.rows - sample, sample, order_.data});
-    backend_.copy(bound_.statistics(), average_, Part::all,
-                  static_cast<double>(layout_.rows) / static_cast<double>(sample));
+    bound_.start_svi({layout_.rows - sample, sample, order_.data});
   }
 
   void take_step() {
@@ -87,22 +79,18 @@ class Stepper {
     backend_.apply(1, batch_.cols,
                    SelectBatch{clock_.data, order_.data, layout_.rows - batch_.cols, batch_.data});
     bound_.set_parameters(globals_.data);
-    bound_.posterior().set_optimal(average_);
-    const LatentStep latent_step(bound_, &clock_.data->latent_rate, globals_.data);
-    bound_.collect_and_backward({0, batch_.cols, batch_.data}, gradient.data,
-                                std::cref(latent_step));
+    bound_.svi_pass({0, batch_.cols, batch_.data}, clock_.data, globals_.data, gradient.data);
     bound_.evaluate(estimate.data);
     bound_.noise_gradient(gradient.data);
-    backend_.apply(
-        1, average_.cols,
-        AverageStatistics{clock_.data, bound_.statistics().data, batch_scale(), average_.data});
+    bound_.update_posterior(clock_.data);
     backend_.apply(
         1, layout_.first_noise(),
         AdamStep{clock_.data, gradient.data, moments_.row(0), moments_.row(1), globals_.data});
-    backend_.apply(1, layout_.noise_count,
-                   NoiseStep{clock_.data, gradient.data + layout_.first_noise(),
-                             static_cast<double>(batch_.cols * layout_.columns) /
-                                 static_cast<double>(layout_.noise_count),
+    backend_.apply(layout_.noise_count, layout_.columns / layout_.noise_count,
+                   NoiseStep{{},
+                             clock_.data,
+                             gradient.data + layout_.first_noise(),
+                             bound_.counts(),
                              globals_.data + layout_.first_noise()});
     backend_.apply(1, 1, AdvanceClock{clock_.data, batch_.cols, estimate.data});
   }
@@ -115,7 +103,6 @@ class Stepper {
   Buffer<Index> order_;
   Buffer<Index> batch_;
   Buffer<SviClock> clock_;
-  RowStatistics average_;
   Buffer<> moments_;
   Buffer<> saved_globals_;  // The last known to be good, and those that the current run began with.
   std::function<void()> step_;
@@ -128,7 +115,7 @@ class Stepper {
 
 TrainingOutcome train_svi(Bound& bound, View parameters, Monitor& monitor) {
   const ParameterLayout& layout = bound.layout();
-  SviSchedule schedule(monitor.options, layout.rows, layout.rows * layout.columns);
+  SviSchedule schedule(monitor.options, layout.rows, bound.observations().survey().entries);
   Stepper stepper(bound, parameters, schedule.batch_size(), monitor.options.seed);
   const auto stop = [&](StopReason reason) {
     return TrainingOutcome{reason, schedule.step(), schedule.step()};

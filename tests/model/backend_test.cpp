@@ -106,7 +106,9 @@ TEST(Backend, TheExponentialKeepsItsStatedError) {
 TEST(Pca, ScoresAreUncorrelatedAndCarryTheLeadingVariances) {
   Backend& backend = test_context().backend();
   const Matrix y = generate_data({.rows = 90, .columns = 40}).y;
-  const Observations observations(backend, y.view(), find_standardization(y.view(), false));
+  const DataSurvey survey = survey_data(y.view());
+  const Observations observations(backend, y.view(), survey,
+                                  find_standardization(y.view(), survey, false));
   const PrincipalComponents some = find_principal_components(backend, observations, 3, 0);
   const PrincipalComponents all = find_principal_components(backend, observations, 40, 1);
   EXPECT_NEAR(std::accumulate(all.variances.begin(), all.variances.end(), 0.0), 40, 1e-9);

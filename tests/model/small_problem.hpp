@@ -1,8 +1,11 @@
 #pragma once
 
+#include <memory>
+#include <numeric>
 #include <vector>
 
-#include "model/bound.hpp"
+#include "model/complete_bound.hpp"
+#include "model/masked_bound.hpp"
 #include "support/environment.hpp"
 #include "support/generated_data.hpp"
 #include "support/random.hpp"
@@ -39,17 +42,28 @@ struct OnDevice {
   OnDevice(const Model& model, ConstView y, Workers workers = {}, Context& context = test_context())
       : backend(context.backend()),
         layout(layout_of(model)),
-        observations(backend, y, {model.offset, model.scale}),
-        bound(backend, observations, layout, model.jitter, std::move(workers)),
+        observations(backend, y, survey_data(y), {model.offset, model.scale}),
+        owner(make_bound({backend, observations, layout, model.jitter, std::move(workers)}, y)),
+        bound(*owner),
         parameters(backend, 1, layout.size()),
         gradient(backend, 1, layout.size()) {
     backend.from_host(parameters.data, flatten(model));
   }
 
+  static std::unique_ptr<ClosedFormBound> make_bound(const BoundSetting& setting, ConstView y) {
+    if (!setting.observations.survey().weighted) return std::make_unique<CompleteBound>(setting);
+    std::vector<Index> groups(y.cols);
+    std::iota(groups.begin(), groups.end(), 0);
+    // Workers would have to agree on their groups.
+    const bool share = setting.layout.noise_count == 1 && setting.workers.all_rows == 0;
+    return std::make_unique<MaskedBound>(setting,
+                                         share ? find_column_patterns(y, survey_data(y)) : groups);
+  }
+
   double evaluate() {
     const Buffer<> value(backend, 1, 1);
     bound.evaluate(value.data);
-    return backend.to_host(value.data, 1)[0] + bound.log_jacobian();
+    return backend.to_host(value.data, 1)[0] + observations.log_jacobian();
   }
   std::vector<double> collapsed_gradient() {
     bound.collapsed(parameters.data);
@@ -60,7 +74,8 @@ struct OnDevice {
   Backend& backend;
   ParameterLayout layout;
   Observations observations;
-  Bound bound;
+  std::unique_ptr<ClosedFormBound> owner;
+  ClosedFormBound& bound;
   Buffer<> parameters;
   Buffer<> gradient;
 };

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "gplvm/fit.hpp"
+#include "model/sampled_bound.hpp"
 #include "model/small_problem.hpp"
 #include "reference/bound.hpp"
 
@@ -15,14 +16,25 @@ namespace {
 constexpr Index kRows = 11;
 constexpr Index kColumns = 7;
 
-/// The parameter is the number of noises.
-class Stages : public ::testing::TestWithParam<Index> {
- protected:
-  Model model = arbitrary_model(kRows, kColumns, 3, 5, GetParam());
+/// Columns 1 and 2 share their holes, and 4 to 6 have none.
+Matrix data(bool holes) {
   Matrix y = generate_data({.rows = kRows, .columns = kColumns}).y;
+  for (Index n = 0; holes && n < kRows; ++n) {
+    if (n % 3 == 0) y(n, 1) = y(n, 2) = std::nan("");
+    if (n % 4 == 1) y(n, n % 8 == 1 ? 0 : 3) = std::nan("");
+  }
+  return y;
+}
+
+/// The parameters are the number of noises, and whether the data have holes.
+class Stages : public ::testing::TestWithParam<std::tuple<Index, bool>> {
+ protected:
+  Model model = arbitrary_model(kRows, kColumns, 3, 5, std::get<0>(GetParam()));
+  Matrix y = data(std::get<1>(GetParam()));
   OnDevice on{model, y.view()};
 };
-INSTANTIATE_TEST_SUITE_P(Noises, Stages, ::testing::Values(1, kColumns));
+INSTANTIATE_TEST_SUITE_P(Forms, Stages,
+                         ::testing::Combine(::testing::Values(1, kColumns), ::testing::Bool()));
 
 TEST_P(Stages, TheCollapsedGradientIsThatOfTheReference) {
   const std::vector<double> gradient = on.collapsed_gradient();
@@ -45,7 +57,7 @@ TEST_P(Stages, TheCollapsedGradientIsThatOfTheReference) {
 
 TEST_P(Stages, OneFullBatchNaturalGradientStepReachesTheCollapsedBound) {
   const auto collapsed = static_cast<double>(reference::collapsed_bound(model, y));
-  const RowStatistics average(on.backend, 5, kColumns);
+  const Buffer<> average(on.backend, 1, on.bound.statistics().cols);
   const Buffer<SviClock> clock(on.backend, 1, 1);
   on.backend.fill(average, 0);  // q(v) starts as the prior.
   on.bound.set_parameters(on.parameters.data);
@@ -54,7 +66,7 @@ TEST_P(Stages, OneFullBatchNaturalGradientStepReachesTheCollapsedBound) {
     on.backend.from_host(clock.data, std::vector{SviClock{.statistics_rate = size}});
     on.backend.apply(1, average.cols,
                      AverageStatistics{clock.data, on.bound.statistics().data, 1, average.data});
-    on.bound.posterior().set_optimal(average);
+    on.bound.set_optimal(average.data);
     return on.evaluate();
   };
   const double at_prior = bound_after_step(0);
@@ -125,6 +137,57 @@ TEST_P(Stages, AMatrixThatWillNotFactoriseIsANumericalError) {
   std::ranges::fill(model.inducing.values, 0.5);
   model.signal_variance = 1;
   EXPECT_THROW(collapsed_bound(test_context(), model, ConstView(y.view())), NumericalError);
+}
+
+TEST(MaskedPath, WithNoHolesItGivesTheCompleteBoundAndGradient) {
+  const Model model = arbitrary_model(kRows, kColumns, 3, 5, 1);
+  const Matrix y = data(false);
+  OnDevice complete(model, y.view());
+  const std::vector<double> expected = complete.collapsed_gradient();
+  const double expected_bound = complete.evaluate();
+
+  const Matrix ones(kRows, kColumns, 1);
+  const Data weighted(y.view(), ones.view());
+  const Observations observations(complete.backend, weighted, survey_data(weighted),
+                                  {model.offset, model.scale});
+  MaskedBound masked({complete.backend, observations, complete.layout, model.jitter},
+                     std::vector<Index>(kColumns, 0));
+  EXPECT_NEAR(masked.collapsed(complete.parameters.data), expected_bound, 1e-10);
+  masked.collapsed_gradient(complete.gradient.data);
+  const std::vector<double> gradient =
+      complete.backend.to_host(complete.gradient.data, complete.layout.size());
+  for (std::size_t i = 0; i < gradient.size(); ++i)
+    EXPECT_NEAR(gradient[i], expected[i], 1e-10) << i;
+}
+
+// With tiny latent variances the samples are the means, so the estimate is a smooth function.
+TEST(SampledPath, ItsGradientIsThatOfItsEstimate) {
+  Model model = arbitrary_model(kRows, kColumns, 3, 5, 1);
+  std::ranges::fill(model.latent_variance.values, 1e-14);
+  const Matrix y = data(true);
+  OnDevice on(model, y.view());
+  SampledBound bound({on.backend, on.observations, on.layout, model.jitter}, 0);
+  const Buffer<SviClock> clock = to_device(on.backend, std::vector{SviClock{}});
+  bound.set_parameters(on.parameters.data);
+  bound.start_svi({0, kRows});
+  const auto estimate = [&](Index i, double shift) {
+    std::vector<double> flat = flatten(model);
+    flat[i] += shift;
+    on.backend.from_host(on.parameters.data, flat);
+    bound.set_parameters(on.parameters.data);
+    bound.svi_pass({0, kRows}, clock.data, on.parameters.data, on.gradient.data);
+    const Buffer<> value(on.backend, 1, 1);
+    bound.evaluate(value.data);
+    return on.backend.to_host(value.data, 1)[0];
+  };
+  estimate(0, 0);
+  const std::vector<double> gradient =
+      on.backend.to_host(on.gradient.data, on.layout.first_noise());
+  for (Index i = 0; i < std::ssize(gradient); ++i) {
+    EXPECT_NEAR(gradient[i], (estimate(i, 1e-5) - estimate(i, -1e-5)) / 2e-5,
+                1e-6 * (1 + std::abs(gradient[i])))
+        << i;
+  }
 }
 
 TEST(ManyChunks, OnePassGivesWhatTwoDo) {

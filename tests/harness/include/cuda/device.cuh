@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstring>
@@ -75,6 +76,13 @@ template <class T>
 T shuffle_xor(T value, int lane_mask, harness::Site site = harness::Site()) {
   return shuffle(value, static_cast<int>(threadIdx.x) ^ lane_mask, site);
 }
+
+inline unsigned ballot(bool condition, harness::Site site = harness::Site()) {
+  unsigned lanes = condition ? 1U << threadIdx.x % 32 : 0;
+  for (int mask = 1; mask < 32; mask *= 2) lanes |= shuffle_xor(lanes, mask, site);
+  return lanes;
+}
+inline int lowest_lane(unsigned lanes) { return std::countr_zero(lanes); }
 
 template <class T>
 void add_without_waiting(T* address, T value) {

@@ -1,0 +1,146 @@
+// The bound with sampled latents and S_d = U^T diag(s_d) U, s_dj = 1 / (1 + beta_d a_dj). Here a_d
+// is the diagonal of U A_d U^T, and features and means are held in the basis U.
+#pragma once
+
+#include <cstdint>
+#include <numbers>
+
+#include "formulas/optimizers.hpp"
+
+namespace gplvm {
+
+/// SplitMix64's finaliser: every bit of the result depends on every bit of the key.
+GPLVM_FORMULA std::uint64_t scramble(std::uint64_t key) {
+  key = (key ^ (key >> 30)) * 0xbf58476d1ce4e5b9;
+  key = (key ^ (key >> 27)) * 0x94d049bb133111eb;
+  return key ^ (key >> 31);
+}
+
+/// rows x Q. Two samples mirrored about the mean, so that their gradients' linear noise cancels.
+/// A draw depends only on the seed, the step and its place, and so not on the device or the chunks.
+struct MirroredSamples {
+  RowSet rows;
+  ConstView mean;
+  ConstView variance;
+  std::uint64_t seed;
+  const SviClock* clock;  ///< Null outside training.
+  View above;
+  View below;
+
+  Index cost() const { return 100; }
+  GPLVM_FORMULA void operator()(Index i, Index q) const {
+    const std::uint64_t stream = scramble(scramble(seed) + (clock ? clock->step + 1 : 0));
+    const std::uint64_t bits =
+        scramble(stream + 0x9e3779b97f4a7c15 * (rows[i] * mean.cols + q + 1));
+    const double radius = -2 * log((static_cast<double>(bits >> 32) + 0.5) * 0x1p-32);
+    const double angle = static_cast<double>(bits & 0xffffffff) * 0x1p-31 * std::numbers::pi;
+    const double offset = sqrt(variance(i, q) * radius) * cos(angle);
+    above(i, q) = mean(i, q) + offset;
+    below(i, q) = mean(i, q) - offset;
+  }
+};
+
+/// An entry formula. Turns one sample's predictions into weight * residual / 2, and adds the
+/// sample's half of weight * residual^2 to `squares`.
+struct SampleResiduals {
+  ConstView y;
+  ConstView weights;
+  View prediction;
+  View squares;
+  bool add;
+
+  template <class At>
+  GPLVM_FORMULA void operator()(At at) const {
+    const double residual = at(y) - at(prediction);
+    const double half = at(weights) * residual / 2;
+    at(prediction) = half;
+    at(squares) = half * residual + (add ? at(squares) : 0);
+  }
+};
+
+struct DiagonalSpectrum {
+  ConstView a;
+  const double* beta;
+
+  GPLVM_FORMULA double operator()(Index d, Index j) const { return 1 / (1 + beta[d] * a(d, j)); }
+};
+
+/// D x M. What the pass needs of q(v), and each column's KL term.
+struct PrepareColumns : RowSum {
+  DiagonalSpectrum spectrum;
+  ConstView mean;
+  View weighted_mean;       ///< beta_d m_d
+  View weighted_shortfall;  ///< beta_d (1 - s_d)
+  double* divergence;
+
+  Index cost() const { return 24; }
+  GPLVM_FORMULA double term(Index d, Index j) const {
+    const double s = spectrum(d, j);
+    weighted_mean(d, j) = spectrum.beta[d] * mean(d, j);
+    weighted_shortfall(d, j) = spectrum.beta[d] * (1 - s);
+    return mean(d, j) * mean(d, j) + s - 1 - log(s);
+  }
+  GPLVM_FORMULA void store(Index d, double total) const { divergence[d] = total / 2; }
+};
+
+/// out = factor * x * y, plus the old out if `add` is set.
+struct MultiplyElements {
+  ConstView x;
+  ConstView y;
+  double factor;
+  bool add;
+  View out;
+
+  GPLVM_FORMULA void operator()(Index i, Index j) const {
+    out(i, j) = factor * x(i, j) * y(i, j) + (add ? out(i, j) : 0);
+  }
+};
+
+/// D x M: error_d
+struct SampledErrors : RowSum {
+  DiagonalSpectrum spectrum;
+  ConstView batch_a;
+  PlainErrors plain;
+  double* out;
+
+  GPLVM_FORMULA double term(Index d, Index j) const { return (spectrum(d, j) - 1) * batch_a(d, j); }
+  GPLVM_FORMULA void store(Index d, double total) const { out[d] = plain(d) + total; }
+};
+
+/// D x M. Turns sum_n weight residual w into the direction S_d * gradient, and gives its slope.
+struct MeanDirections : RowSum {
+  DiagonalSpectrum spectrum;
+  ConstView mean;
+  double batch_scale;
+  View direction;
+  double* slope;
+
+  Index cost() const { return 4; }
+  GPLVM_FORMULA double term(Index d, Index j) const {
+    const double gradient = batch_scale * spectrum.beta[d] * direction(d, j) - mean(d, j);
+    direction(d, j) = spectrum(d, j) * gradient;
+    return direction(d, j) * gradient;
+  }
+  GPLVM_FORMULA void store(Index d, double total) const { slope[d] = total; }
+};
+
+/// D x M. S_d is only a guess at the inverse curvature, and a poor one for a column with unusual
+/// holes, so a step never goes past the batch's own optimum along its direction.
+struct MoveColumnMeans {
+  ConstView direction;
+  const double* slope;
+  const double* squared_norms;
+  const double* data_curvature;  ///< sum_n weight (w . direction)^2
+  const double* beta;
+  double batch_scale;
+  const SviClock* clock;  ///< Null for a full step.
+  View mean;
+
+  GPLVM_FORMULA void operator()(Index d, Index j) const {
+    const double curvature = squared_norms[d] + batch_scale * beta[d] * data_curvature[d];
+    const double best = curvature > 0 ? slope[d] / curvature : 0;
+    mean(d, j) += at_most(best, clock ? clock->statistics_rate : 1) * direction(d, j);
+  }
+};
+
+}  // namespace gplvm

@@ -1,0 +1,158 @@
+#include "model/data_survey.hpp"
+
+#include <limits>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "ops/checks.hpp"
+
+namespace gplvm {
+namespace {
+
+struct ColumnMoments {
+  double first = 0;  // Sums are taken about it, so that a constant column comes out exactly so.
+  double weight = 0;
+  double mean = 0;
+  double squares = 0;
+};
+
+std::vector<ColumnMoments> find_moments(const Data& data, Index columns) {
+  std::vector<ColumnMoments> moments(columns);
+  for_each_observed(data, [&](Index, Index d, double value, double weight) {
+    ColumnMoments& column = moments[d];
+    if (column.weight == 0) column.first = value;
+    column.weight += weight;
+    column.mean += weight * (value - column.first);
+  });
+  for (ColumnMoments& column : moments) {
+    if (column.weight > 0) column.mean = column.first + column.mean / column.weight;
+  }
+  for_each_observed(data, [&](Index, Index d, double value, double weight) {
+    moments[d].squares += weight * (value - moments[d].mean) * (value - moments[d].mean);
+  });
+  return moments;
+}
+
+/// The mean of a column with few entries is mostly those entries' own variation. So each mean moves
+/// towards the columns' common one, by as much as the spread between the columns allows.
+void shrink_means(const DataSurvey& survey, double within, std::vector<double>& means) {
+  const auto over_columns = [&](auto term) {
+    double total = 0;
+    double used = 0;
+    for (Index d = 0; d < survey.columns; ++d) {
+      if (survey.counts[d] == 0) continue;
+      total += term(means[d], static_cast<double>(survey.counts[d]));
+      ++used;
+    }
+    return total / used;
+  };
+  const double common = over_columns([](double mean, double) { return mean; });
+  const double between = std::max(0.0, over_columns([&](double mean, double count) {
+                                    return (mean - common) * (mean - common) - within / count;
+                                  }));
+  for (Index d = 0; d < survey.columns; ++d) {
+    const double evidence = static_cast<double>(survey.counts[d]) * between;
+    if (survey.counts[d] < survey.rows) {
+      means[d] =
+          evidence > 0 ? means[d] + (common - means[d]) * within / (evidence + within) : common;
+    }
+  }
+}
+
+}  // namespace
+
+DataSurvey survey_data(const Data& data) {
+  DataSurvey survey;
+  if (const auto* sparse = std::get_if<SparseView>(&data.values)) {
+    require_pattern("data", sparse->pattern);
+    require_size("data.values", sparse->values, std::ssize(sparse->pattern.columns));
+    if (data.weights.given()) throw InvalidArgument("weights are for dense data only");
+    survey = {.rows = sparse->pattern.rows(), .columns = sparse->pattern.cols, .sparse = true};
+  } else {
+    std::visit(
+        [&](auto view) {
+          require_shape("data", view, view.rows, view.cols);
+          survey = {.rows = view.rows, .columns = view.cols};
+        },
+        std::get<DataView>(data.values));
+    allow_shape("weights", data.weights, survey.rows, survey.columns);
+    if (data.weights.given()) require_range("weights", data.weights, Range::non_negative);
+  }
+  if (survey.columns < 1) throw InvalidArgument("data must have at least one column");
+
+  survey.counts.resize(survey.columns);
+  for_each_observed(data, [&](Index n, Index d, double value, double weight) {
+    if (std::isinf(value))
+      throw InvalidArgument(fmt::format("data must not hold {}, as at ({}, {})", value, n, d));
+    ++survey.counts[d];
+    if (weight != 1) survey.log_weights += std::log(weight);
+  });
+  survey.entries = std::accumulate(survey.counts.begin(), survey.counts.end(), Index{0});
+  survey.weighted =
+      survey.sparse || data.weights.given() || survey.entries < survey.rows * survey.columns;
+  return survey;
+}
+
+Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column) {
+  const std::vector<ColumnMoments> moments = find_moments(data, survey.columns);
+  Standardization result;
+  double squares = 0;
+  double freedom = 0;
+  for (Index d = 0; d < survey.columns; ++d) {
+    result.offset.push_back(moments[d].mean);
+    if (survey.counts[d] < 2) continue;
+    const auto count = static_cast<double>(survey.counts[d]);
+    squares += moments[d].squares / moments[d].weight * count;
+    freedom += survey.counts[d] < survey.rows ? count - 1 : count;
+  }
+  if (!std::isfinite(squares))
+    throw InvalidArgument("data are too large: their variance overflows");
+  const double overall = squares > 0 ? std::sqrt(squares / freedom) : 1;
+  result.scale.assign(survey.columns, overall);
+  if (!per_column) {
+    shrink_means(survey, squares > 0 ? squares / freedom : 0, result.offset);
+    return result;
+  }
+  for (Index d = 0; d < survey.columns; ++d) {
+    // A column that only rounding keeps from being constant must not be blown up to unit size.
+    const double rounding =
+        64 * std::numeric_limits<double>::epsilon() * std::max(std::abs(moments[d].mean), overall);
+    const double deviation = std::sqrt(moments[d].squares / moments[d].weight);
+    if (deviation > rounding) result.scale[d] = deviation;
+  }
+  return result;
+}
+
+// Refines the partition one row at a time, so that no difference can be missed.
+std::vector<Index> find_column_patterns(const Data& data, const DataSurvey& survey) {
+  std::vector<Index> patterns(survey.columns);
+  Index count = 1;
+  std::vector<double> weights(survey.columns);
+  std::vector<double> last_refined;
+  const auto refine = [&] {
+    if (count < survey.columns && weights != last_refined) {
+      std::map<std::pair<Index, double>, Index> numbers;
+      for (Index d = 0; d < survey.columns; ++d) {
+        patterns[d] =
+            numbers.try_emplace({patterns[d], weights[d]}, std::ssize(numbers)).first->second;
+      }
+      count = std::ssize(numbers);
+      last_refined = weights;
+    }
+    std::ranges::fill(weights, 0);
+  };
+  if (survey.sparse) {
+    std::iota(patterns.begin(), patterns.end(), 0);
+    return patterns;
+  }
+  Index row = 0;
+  for_each_observed(data, [&](Index n, Index d, double, double weight) {
+    if (std::exchange(row, n) != n) refine();
+    weights[d] = weight;
+  });
+  refine();
+  return patterns;
+}
+
+}  // namespace gplvm

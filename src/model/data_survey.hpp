@@ -1,0 +1,61 @@
+// What the host learns of the data in a few passes, before any of it goes to a device.
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "gplvm/data.hpp"
+
+namespace gplvm {
+
+/// Calls visit(row, column, value, weight) for each observed entry, row by row.
+template <class Visit>
+void for_each_observed(const Data& data, Visit visit) {
+  if (const auto* sparse = std::get_if<SparseView>(&data.values)) {
+    for (Index n = 0; n < sparse->pattern.rows(); ++n) {
+      for (Index e = sparse->pattern.row_starts[n]; e < sparse->pattern.row_starts[n + 1]; ++e) {
+        if (!std::isnan(sparse->values[e]))
+          visit(n, Index{sparse->pattern.columns[e]}, sparse->values[e], 1.0);
+      }
+    }
+    return;
+  }
+  std::visit(
+      [&](auto view) {
+        for (Index n = 0; n < view.rows; ++n) {
+          for (Index d = 0; d < view.cols; ++d) {
+            const double value = view(n, d);
+            const double weight = data.weights.given() ? data.weights(n, d) : 1;
+            if (weight != 0 && !std::isnan(value)) visit(n, d, value, weight);
+          }
+        }
+      },
+      std::get<DataView>(data.values));
+}
+
+struct DataSurvey {
+  Index rows = 0;
+  Index columns = 0;
+  Index entries = 0;          ///< Those that are observed.
+  std::vector<Index> counts;  ///< Per column.
+  double log_weights = 0;     ///< Their sum over the observed entries.
+  bool sparse = false;
+  bool weighted = false;  ///< Whether entries may differ in weight, if only by being holes.
+};
+
+/// Throws InvalidArgument for malformed data, an infinite value or a weight out of range.
+DataSurvey survey_data(const Data& data);
+
+struct Standardization {
+  std::vector<double> offset;
+  std::vector<double> scale;
+};
+
+/// Centres each column, and scales all by one deviation or each by its own.
+Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column);
+
+/// For each column, the number of its pattern of weights, counting from 0 as they first appear.
+/// Sparse columns are not compared.
+std::vector<Index> find_column_patterns(const Data& data, const DataSurvey& survey);
+
+}  // namespace gplvm

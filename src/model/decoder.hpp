@@ -1,0 +1,34 @@
+#pragma once
+
+#include "gplvm/model.hpp"
+#include "model/prior.hpp"
+#include "ops/weighted_statistics.hpp"
+
+namespace gplvm {
+
+/// A model's map from latents to standardised data, on a back end. It holds workspace.
+class Decoder {
+ public:
+  Decoder(Backend& backend, const Model& model);
+
+  const Prior& prior() const { return prior_; }
+  const RowTerms& terms() const { return terms_; }
+  ColumnCoefficients& coefficients() { return coefficients_; }
+
+ private:
+  const Prior& set_prior();
+  void write_covariances(Index first, View out) const;
+
+  Backend& backend_;
+  Buffer<> globals_;
+  Buffer<> mean_;
+  Buffer<> basis_;
+  Buffer<> spectrum_;
+  Buffer<> covariances_;
+  Buffer<Index> covariance_of_;
+  Prior prior_;
+  RowTerms terms_;
+  ColumnCoefficients coefficients_;
+};
+
+}  // namespace gplvm

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+
+#include "model/bound.hpp"
+#include "model/latent_step.hpp"
+
+namespace gplvm {
+
+/// For wide data with holes, under SVI; see formulas/sampled_bound.hpp. An entry costs of order M,
+/// where a full covariance costs M^2, and q(v) takes 2 M values per column.
+class SampledBound final : public Bound {
+ public:
+  SampledBound(const BoundSetting& setting, std::uint64_t seed);
+
+  void start_svi(RowSet sample) override;
+  void svi_pass(RowSet batch, const SviClock* clock, double* parameters,
+                double* d_globals) override;
+  void update_posterior(const SviClock* clock) override;
+  /// Turns the basis to the eigenvectors of the features' running second moment.
+  void refresh() override;
+  /// The bound is an estimate, from two samples of each row.
+  void finish(const double* flat, Model& model) override;
+
+ private:
+  struct Backward;
+  void pass(RowSet rows, const SviClock* clock, Backward* backward);
+  void add_sample(const Rows& rows, ConstView points, bool second, View squares,
+                  View squared_features, Backward* backward, ConstView shortfall, View d_points);
+  void average_moments(const SviClock* clock);
+  void move_means(const SviClock* clock);
+  void expected_errors(const PlainErrors& plain, double* out) override;
+  ConstView inducing_divergence() const override { return divergence_; }
+  DiagonalSpectrum spectrum() const { return {a_, prior_.beta()}; }
+
+  std::uint64_t seed_;
+  Buffer<> basis_;
+  Buffer<> rotated_whitener_;  // U L^-1
+  Buffer<> mean_;
+  Buffer<> weighted_mean_;
+  Buffer<> weighted_shortfall_;
+  Buffer<> divergence_;
+  Buffer<> moments_;  // The running a, D x M, and then the features' second moment, M x M.
+  View a_;
+  Buffer<> batch_;  // The batch's own two, and then sum_n weight residual w, D x M.
+  View batch_a_;
+  View batch_gram_;
+  View direction_;
+};
+
+}  // namespace gplvm

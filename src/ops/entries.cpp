@@ -1,0 +1,55 @@
+#include "ops/entries.hpp"
+
+namespace gplvm {
+namespace {
+
+/// The sparse kernels want each row's values together.
+struct RowMajor : Scratch<double> {
+  RowMajor(Backend& backend, ConstView row_side) : Scratch(backend, row_side.cols, row_side.rows) {
+    backend.apply(rows, cols, Transpose{row_side, *this, false});
+  }
+};
+
+}  // namespace
+
+void Entries::add_to_columns(ConstView row_side, ConstView values, View column_side,
+                             Index first_column) const {
+  if (is_sparse()) {
+    return backend_->run(SparseToColumns{pattern_, first_column, RowMajor(*backend_, row_side),
+                                         values.data, column_side});
+  }
+  backend_->multiply({transposed(values.col_range(first_column, column_side.rows)),
+                      transposed(row_side), column_side, Write::add});
+}
+
+void Entries::add_column_totals(ConstView values, double* totals) const {
+  const Scratch ones(*backend_, 1, rows());
+  backend_->fill(ones, 1);
+  if (is_sparse()) return add_to_columns(ones, values, View(totals, columns_, 1));
+  backend_->multiply({ones, values.row_range(0, rows()), View(totals, 1, columns_), Write::add});
+}
+
+void Entries::to_rows(ConstView column_side, ConstView values, View row_side, Write write,
+                      Index first_column) const {
+  if (!is_sparse()) {
+    return backend_->multiply({transposed(column_side),
+                               transposed(values.col_range(first_column, column_side.rows)),
+                               row_side, write});
+  }
+  const Scratch row_major(*backend_, row_side.cols, row_side.rows);
+  backend_->run(SparseToRows{pattern_, first_column, column_side, values.data, row_major});
+  backend_->apply(row_side.rows, row_side.cols,
+                  Transpose{row_major, row_side, write == Write::add});
+}
+
+void Entries::to_entries(ConstView row_side, ConstView column_side, View values, Write write,
+                         Index first_column) const {
+  if (is_sparse()) {
+    return backend_->run(SparseToEntries{pattern_, first_column, RowMajor(*backend_, row_side),
+                                         column_side, values.data, write == Write::add});
+  }
+  backend_->multiply({transposed(row_side), transposed(column_side),
+                      values.col_range(first_column, column_side.rows), write});
+}
+
+}  // namespace gplvm

@@ -1,0 +1,171 @@
+#include "ops/weighted_statistics.hpp"
+
+#include <utility>
+
+#include "ops/packed.hpp"
+
+namespace gplvm {
+
+RowTerms::RowTerms(Backend& backend, const Rbf<const double>& kernel, ConstView whitener)
+    : backend_(backend),
+      kernel_(kernel),
+      whitener_(whitener),
+      indices_(backend, 2, packed_size(whitener.rows)),
+      pairs_{indices_.row(0), indices_.row(1)},
+      squares_(backend, indices_.cols, kernel.inducing.cols) {
+  backend.apply(whitener.rows, whitener.rows, ListPairs{kernel.inducing, pairs_, squares_});
+}
+
+void RowTerms::find(const StatisticsChunk& chunk, View out) const {
+  const View remainder = out.row_range(pair_count(), pair_count());
+  backend_.multiply(
+      {squares_, chunk.for_psi2.rate(), remainder, Write::replace, Shortcut::none, -1});
+  backend_.apply(pair_count(), out.cols,
+                 FinishRowTerms{pairs_, chunk.whitened, chunk.features, out, remainder});
+}
+
+void RowTerms::backward(const StatisticsChunk& chunk, ConstView d_terms, ConstView d_psi1,
+                        ChunkGradients<double> out) const {
+  const Index rows = d_terms.cols;
+  const Index size = whitener_.rows;
+  const ConstView rate = chunk.for_psi2.rate();
+  const RowArray by_log_features(backend_, pair_count(), rows);
+  const RowArray decay(backend_, pair_count(), rows);
+  backend_.multiply({squares_, rate, decay, Write::replace, Shortcut::none, -1});
+  backend_.apply(
+      pair_count(), rows,
+      RowTermGradients{pairs_, chunk.features, d_terms.row_range(pair_count(), pair_count()),
+                       by_log_features, decay});
+
+  const RowArray d_rate(backend_, rate.rows, rows);
+  const Scratch d_squares(backend_, pair_count(), rate.rows);
+  backend_.multiply({transposed(squares_), decay, d_rate, Write::replace, Shortcut::none, -1});
+  backend_.multiply({decay, transposed(rate), d_squares, Write::replace, Shortcut::none, -1});
+  backend_.apply(size, rate.rows,
+                 InducingFromSquares{kernel_.inducing, d_squares, out.kernel.inducing});
+
+  const RowArray d_whitened(backend_, size, rows);
+  const RowArray d_features(backend_, size, rows);
+  const RowArray d_log_features(backend_, size, rows);
+  backend_.apply(size, rows,
+                 CollectPairGradients{
+                     {}, chunk.whitened, d_terms, by_log_features, d_whitened, d_log_features});
+  backend_.multiply(
+      {transposed(whitener_), d_whitened, d_features, Write::replace, Shortcut::left_is_upper});
+  chunk.for_psi1.backward({Layout::feature_major, chunk.psi1, d_psi1}, out);
+  chunk.for_psi2.backward({Layout::feature_major, chunk.features, d_features, d_log_features}, out,
+                          d_rate);
+}
+
+void RowTerms::whiten(ConstView sums, View a) const {
+  transform_packed(backend_, whitener_, Shortcut::left_is_lower, Packing::values,
+                   sums.col_range(pair_count(), pair_count()), a, sums.col_range(0, pair_count()));
+}
+
+void RowTerms::complete_cotangents(View d_sums) const {
+  transform_packed(backend_, transposed(whitener_), Shortcut::left_is_upper, Packing::cotangents,
+                   d_sums.col_range(0, pair_count()), d_sums.col_range(pair_count(), pair_count()));
+}
+
+WeightedSum::WeightedSum(const RowTerms& terms, Index groups, Index columns)
+    : terms_(terms),
+      sums_(terms.backend(), groups, 2 * terms.pair_count()),
+      projection_(terms.backend(), columns, terms.whitener().rows) {
+  terms.backend().fill(sums_, 0);
+  terms.backend().fill(projection_, 0);
+}
+
+void WeightedSum::add(const StatisticsChunk& chunk, const WeightedTile& tile) {
+  const RowArray row_terms(terms_.backend(), sums_.cols, tile.columns.rows());
+  terms_.find(chunk, row_terms);
+  tile.groups.add_to_columns(row_terms, tile.weights, sums_);
+  tile.columns.add_to_columns(chunk.psi1, tile.weighted_y, projection_);
+}
+
+void WeightedSum::finish(const WeightedStatistics<double>& out) {
+  terms_.whiten(sums_, out.a);
+  terms_.backend().multiply({projection_, transposed(terms_.whitener()), out.b});
+}
+
+WeightedVjp::WeightedVjp(const RowTerms& terms, const WeightedStatistics<const double>& d_out)
+    : terms_(terms),
+      d_out_(d_out),
+      d_sums_(terms.backend(), d_out.a.rows, 2 * terms.pair_count()),
+      d_projection_(terms.backend(), d_out.b.rows, d_out.b.cols) {
+  terms.backend().copy(d_out.a, d_sums_.col_range(0, terms.pair_count()));
+  terms.complete_cotangents(d_sums_);
+  terms.backend().multiply({d_out.b, terms.whitener(), d_projection_});
+}
+
+void WeightedVjp::add(const StatisticsChunk& chunk, const WeightedTile& tile,
+                      ChunkGradients<double> out) const {
+  const RowArray d_terms(terms_.backend(), d_sums_.cols, tile.columns.rows());
+  const RowArray d_psi1(terms_.backend(), d_projection_.cols, tile.columns.rows());
+  tile.groups.to_rows(d_sums_, tile.weights, d_terms);
+  tile.columns.to_rows(d_projection_, tile.weighted_y, d_psi1);
+  terms_.backward(chunk, d_terms, d_psi1, out);
+}
+
+void WeightedVjp::entry_gradients(const StatisticsChunk& chunk, const WeightedTile& tile,
+                                  View d_weights, View d_weighted_y) const {
+  tile.columns.to_entries(chunk.psi1, d_projection_, d_weighted_y);
+  if (!d_weights.given()) return;
+  const RowArray row_terms(terms_.backend(), d_sums_.cols, tile.columns.rows());
+  terms_.find(chunk, row_terms);
+  tile.groups.to_entries(row_terms, d_sums_, d_weights);
+}
+
+void WeightedVjp::whitening_cotangent(const WeightedStatistics<const double>& value, View x) const {
+  terms_.backend().multiply({transposed(d_out_.b), value.b, x});
+  add_packed_products(terms_.backend(), d_out_.a, value.a, x);
+}
+
+ColumnCoefficients::ColumnCoefficients(const RowTerms& terms, ConstView mean,
+                                       Covariances covariances)
+    : terms_(terms),
+      mean_(mean),
+      covariances_(std::move(covariances)),
+      for_mean_(terms.backend(), mean.rows, mean.cols),
+      block_(terms.backend(),
+             std::clamp<Index>(kBlockValues / (2 * terms.pair_count()), 1, mean.rows),
+             2 * terms.pair_count()) {
+  terms.backend().multiply({mean, terms.whitener(), for_mean_});
+}
+
+void ColumnCoefficients::for_each_block(const std::function<void(Index, ConstView)>& visit) {
+  for_each_chunk(mean_.rows, block_.rows, [&](Index first, Index count) {
+    const View block = block_.row_range(0, count);
+    if (std::exchange(held_, first) != first) {
+      const View whitened = block.col_range(0, terms_.pair_count());
+      covariances_(first, whitened);
+      terms_.backend().apply(count, whitened.cols,
+                             SecondMomentCoefficients{terms_.pairs(), mean_.row_range(first, count),
+                                                      whitened, whitened});
+      terms_.complete_cotangents(block);
+    }
+    visit(first, block);
+  });
+}
+
+void predict_moments(const RowTerms& terms, ColumnCoefficients& coefficients,
+                     const Latents<const double>& latents, const Entries& entries,
+                     const EntryMoments<double>& out) {
+  Backend& backend = terms.backend();
+  coefficients.for_each_block([&](Index first_column, ConstView block) {
+    for_each_chunk(entries.rows(), terms.chunk_rows(), [&](Index first, Index count) {
+      const StatisticsChunk chunk(backend, terms.kernel(), terms.whitener(),
+                                  row_range(latents, first, count));
+      const Entries part = entries.part(first, count);
+      const RowArray row_terms(backend, block.cols, count);
+      terms.find(chunk, row_terms);
+      part.to_entries(row_terms, block, entries.part_of(out.variance, first, count), Write::replace,
+                      first_column);
+      part.to_entries(chunk.psi1, coefficients.for_mean().row_range(first_column, block.rows),
+                      entries.part_of(out.mean, first, count), Write::replace, first_column);
+    });
+  });
+  backend.apply(out.mean.rows, out.mean.cols,
+                FinishVariance{out.mean, out.variance, terms.kernel().signal_variance});
+}
+
+}  // namespace gplvm

@@ -1,0 +1,116 @@
+// Statistics and predictions under per-entry weights. Each row of a chunk gets the 2 P terms of
+// formulas/packed.hpp, which one product with the weights carries to the columns, or back.
+#pragma once
+
+#include <functional>
+
+#include "gplvm/weighted_ops.hpp"
+#include "ops/entries.hpp"
+#include "ops/statistics.hpp"
+
+namespace gplvm {
+
+class RowTerms {
+ public:
+  /// `whitener` is L^-1.
+  RowTerms(Backend& backend, const Rbf<const double>& kernel, ConstView whitener);
+
+  Backend& backend() const { return backend_; }
+  const Rbf<const double>& kernel() const { return kernel_; }
+  ConstView whitener() const { return whitener_; }
+  const PairIndices& pairs() const { return pairs_; }
+  Index pair_count() const { return squares_.rows; }
+  Index chunk_rows() const {
+    return backend_.chunk_rows(std::max(2 * pair_count(), 3 * squares_.cols));
+  }
+
+  /// 2 P x rows
+  void find(const StatisticsChunk& chunk, View out) const;
+  /// From the cotangents of the terms and of Psi1. The rows' own totals of cotangent x value are
+  /// the gradients of `out.weights`.
+  void backward(const StatisticsChunk& chunk, ConstView d_terms, ConstView d_psi1,
+                ChunkGradients<double> out) const;
+
+  /// From sums of terms, count x 2 P, to packed whitened statistics.
+  void whiten(ConstView sums, View a) const;
+  /// Its adjoint. The first P columns of `d_sums` hold the statistics' cotangents beforehand.
+  void complete_cotangents(View d_sums) const;
+
+ private:
+  Backend& backend_;
+  Rbf<const double> kernel_;
+  ConstView whitener_;
+  Scratch<std::int32_t> indices_;
+  PairIndices pairs_;
+  Scratch<> squares_;
+};
+
+/// A chunk's entries, with the weights of A (per group of columns, perhaps) and those of b.
+struct WeightedTile {
+  Entries groups;
+  ConstView weights;
+  Entries columns;
+  ConstView weighted_y;
+};
+
+class WeightedSum {
+ public:
+  WeightedSum(const RowTerms& terms, Index groups, Index columns);
+  void add(const StatisticsChunk& chunk, const WeightedTile& tile);
+  void finish(const WeightedStatistics<double>& out);
+
+ private:
+  const RowTerms& terms_;
+  Scratch<> sums_;
+  Scratch<> projection_;
+};
+
+class WeightedVjp {
+ public:
+  WeightedVjp(const RowTerms& terms, const WeightedStatistics<const double>& d_out);
+  void add(const StatisticsChunk& chunk, const WeightedTile& tile,
+           ChunkGradients<double> out) const;
+  /// The gradients of the tile's two arrays.
+  void entry_gradients(const StatisticsChunk& chunk, const WeightedTile& tile, View d_weights,
+                       View d_weighted_y) const;
+  /// As StatisticsVjp's.
+  void whitening_cotangent(const WeightedStatistics<const double>& value, View x) const;
+
+ private:
+  const RowTerms& terms_;
+  WeightedStatistics<const double> d_out_;
+  Scratch<> d_sums_;
+  Scratch<> d_projection_;
+};
+
+/// The columns' q(v), as coefficients of the rows' terms and of Psi1. Wide data have too many to
+/// hold at once, so they come in blocks.
+class ColumnCoefficients {
+ public:
+  /// Writes the packed covariances of the columns from `first`.
+  using Covariances = std::function<void(Index first, View out)>;
+  ColumnCoefficients(const RowTerms& terms, ConstView mean, Covariances covariances);
+
+  /// D x M: the predicted mean is Psi1 times this.
+  ConstView for_mean() const { return for_mean_; }
+  bool fits_in_one_block() const { return block_.rows == mean_.rows; }
+  /// Calls visit(first, block): E f^2 - sigma^2 is a row's terms times `block`, columns x 2 P.
+  void for_each_block(const std::function<void(Index, ConstView)>& visit);
+
+ private:
+  const RowTerms& terms_;
+  ConstView mean_;
+  Covariances covariances_;
+  Scratch<> for_mean_;
+  Scratch<> block_;
+  Index held_ = -1;
+};
+
+/// The values of one block of coefficients, or of the rows' terms that wait for all blocks.
+inline constexpr Index kBlockValues = Index{1} << 25;
+
+void predict_moments(const RowTerms& terms, ColumnCoefficients& coefficients,
+                     const Latents<const double>& latents, const Entries& entries,
+                     const EntryMoments<double>& out);
+
+}  // namespace gplvm
