@@ -26,6 +26,8 @@ TEST_F(Doctor, CatchesAWrongOrUnwrittenValueInAnyOutput) {
   const std::vector<cli::Probe> expected = cli::run_probes(cpu);
   std::vector<cli::Probe> actual = cli::run_probes(cpu);
   ASSERT_TRUE(agree(actual, expected)) << contents("report");
+  EXPECT_TRUE(mentions(contents("report"),
+                       {"rbf_weighted_statistics_vjp, dense", "rbf_predict_vjp, sparse"}));
   for (cli::Probe& probe : actual) {
     for (Numbers& output : probe.outputs) {
       const double right = output.back();

@@ -79,7 +79,7 @@ TEST_F(Fit, WrongFlagsAreUsageErrors) {
   for (const std::string flag :
        {"--latent point", "--kernel matern", "--likelihood poisson", "--method exact", "--noise 1",
         "--latent-dim 0", "--inducing 9999999", "--steps 1.5", "--seed -1", "--tolerance nan",
-        "--device tpu", "--resume"}) {
+        "--device tpu", "--covariance diagonal", "--triples 1,2", "--resume"}) {
     EXPECT_TRUE(fails(run("fit data.csv -o m.npz " + flag), 2, {flag.substr(0, flag.find(' '))}));
   }
   EXPECT_TRUE(fails(run("fit data.csv"), 2, {"--output"}));
@@ -91,8 +91,6 @@ TEST_F(Fit, WrongFlagsAreUsageErrors) {
 TEST_F(Fit, FailuresNameTheirCauseAndKeepTheOldModel) {
   put("m.npz", "old");
   EXPECT_TRUE(fails(run(kSmallFit + "--device cuda:99"), 1, {"cuda"}));
-  put("data.csv", "a,b\n1,2\n3,NA\n");
-  EXPECT_TRUE(fails(run(kSmallFit), 1, {"data.csv, line 3, column 2", "missing"}));
   put("data.csv", "a,b\n1,2\n3,4..5\n");
   EXPECT_TRUE(fails(run(kSmallFit), 1, {"data.csv, line 3, column 2", "4..5", "--labels b"}));
   EXPECT_EQ(contents("m.npz"), "old");

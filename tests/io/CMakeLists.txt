@@ -4,7 +4,8 @@ target_link_libraries(gplvm_file_test INTERFACE gplvm::gplvm GTest::gtest_main)
 # Test bodies take far longer to optimise than to run.
 target_compile_options(gplvm_file_test INTERFACE -O0)
 
-add_executable(gplvm_io_tests csv_test.cpp model_file_test.cpp npy_test.cpp write_test.cpp)
+add_executable(gplvm_io_tests
+  csv_test.cpp entries_test.cpp model_file_test.cpp npy_test.cpp write_test.cpp)
 # libzip makes the faulty model files.
 target_link_libraries(gplvm_io_tests PRIVATE gplvm_file_test ${GPLVM_ZIP_LIBRARY})
 target_compile_definitions(gplvm_io_tests PRIVATE
@@ -12,7 +13,8 @@ target_compile_definitions(gplvm_io_tests PRIVATE
 add_test(NAME io COMMAND gplvm_io_tests --gtest_brief=1)
 
 # Only for a format that has not been released: a released format's fixture never changes.
+set(fixture_flags --latent-dim 2 --inducing 6 --steps 60 --device cpu --threads 1)
 add_custom_target(regenerate_model_fixture
-  COMMAND gplvm_cli fit waves.csv -o model_v1.npz --latent-dim 2 --inducing 6 --steps 60
-          --device cpu --threads 1
+  COMMAND gplvm_cli fit waves.csv -o model_v1.npz ${fixture_flags}
+  COMMAND gplvm_cli fit waves_holes.csv -o model_v1_holes.npz --covariance full ${fixture_flags}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/fixtures)

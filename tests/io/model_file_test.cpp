@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 #include <zip.h>
 
+#include <cmath>
 #include <csignal>
 #include <cstdint>
 
@@ -28,10 +29,12 @@ Model sample() {
           .noise_variance = {0.1, 0.2},
           .offset = {-1, 1e-310},
           .scale = {3, 4},
-          .statistic_a = fill(4, 4),
-          .statistic_b = fill(4, 2),
+          .inducing_mean = fill(2, 4),
+          .basis = fill(4, 4),
+          .spectrum = fill(1, 4),
           .elbo = -12.75,
           .elbo_trace = {-99, -12.75},
+          .observed = {2, {0, 1, 1, 3}, {1, 0, 1}, {0.5, -3, 4.25}},
           .column_names = {"a", "größe 🙂"},
           .labels = {{"", {"1", "32 TE", ""}}, {"b/c", {"", "", ""}}}};
 }
@@ -65,6 +68,16 @@ TEST_F(ModelFile, RoundTripIsExact) {
   Model model = sample();
   save_model("m.npz", model);
   EXPECT_TRUE(load_model("m.npz") == model);
+  model.basis = model.spectrum = {};
+  model.covariances = Matrix(1, 10);
+  model.covariances.values = {1, 0.1, 1, 0, 0, 1, 0, 0, 0.2, 1};
+  model.covariance_of = {0, 0};
+  for (const double not_a_float : {0.1, 1e300}) {
+    model.observed.values[0] = not_a_float;
+    save_model("m.npz", model);
+    EXPECT_TRUE(load_model("m.npz") == model);
+  }
+  model.observed = {};
   model.labels.clear();
   model.column_names.clear();
   model.elbo_trace.clear();
@@ -98,6 +111,13 @@ TEST_F(ModelFile, ForeignNewerAndInconsistentFilesAreExplained) {
     bytes.replace(bytes.find("(2,)"), 4, "(1,)").resize(bytes.size() - 8);
   };
   EXPECT_TRUE(mentions(load_error(edited("lengthscale", shorten)), {"m.npz", "lengthscale"}));
+  const auto huge = [](std::string& bytes) { bytes.back() = 0x7F; };
+  const auto negative = [](std::string& bytes) { bytes.back() = '\xFF'; };
+  EXPECT_TRUE(mentions(load_error(edited("observed_row_starts", negative)),
+                       {"observed_row_starts", "not an index"}));
+  for (const std::string array : {"observed_row_starts", "observed_columns", "observed_width"}) {
+    EXPECT_TRUE(mentions(load_error(edited(array, huge)), {"m.npz", "observed"})) << array;
+  }
 }
 
 TEST_F(ModelFile, DamageIsRefusedOrHarmless) {
@@ -144,12 +164,28 @@ TEST_F(ModelFile, FailedWritesLeaveTheOldFiles) {
 
 TEST_F(ModelFile, Version1FixtureKeepsItsMeaning) {
   const std::filesystem::path fixtures = GPLVM_FIXTURE_DIR;
-  const Model model = load_model(fixtures / "model_v1.npz");
-  const Table table = read_table(fixtures / "waves.csv");
-  EXPECT_EQ(model.column_names, table.column_names);
-  EXPECT_EQ(model.labels, table.labels);
+  for (const auto& [model_name, table_name] :
+       {std::pair("model_v1.npz", "waves.csv"), {"model_v1_holes.npz", "waves_holes.csv"}}) {
+    SCOPED_TRACE(model_name);
+    const Model model = load_model(fixtures / model_name);
+    const Table table = read_table(fixtures / table_name);
+    EXPECT_EQ(model.column_names, table.column_names);
+    EXPECT_EQ(model.labels, table.labels);
+    Context context;
+    EXPECT_NEAR(collapsed_bound(context, model, table.data), model.elbo, 1e-4);
+    // The bound does not read the inducing posterior. The data's deviation is about 0.5.
+    EXPECT_LT(score(context, model, training_latents(model), table.data).rmse, 0.15);
+  }
+}
+
+TEST_F(ModelFile, Version1FixtureKeepsItsObservedEntries) {
+  const Model model = load_model(GPLVM_FIXTURE_DIR "/model_v1_holes.npz");
+  Numbers present = numbers(read_table(GPLVM_FIXTURE_DIR "/waves_holes.csv"));
+  std::erase_if(present, [](double value) { return std::isnan(value); });
+  EXPECT_EQ(model.observed.values, present);
+  EXPECT_GT(model.covariances.rows, 1);
   Context context;
-  EXPECT_NEAR(collapsed_bound(context, model, table.data), model.elbo, 1e-4);
+  EXPECT_NEAR(collapsed_bound(context, model, model.observed.view()), model.elbo, 1e-4);
 }
 
 }  // namespace
