@@ -46,6 +46,19 @@ def _steps() -> Iterator[Case]:
     small: Settings = {"n": 1000, "d": 12, "m": 25, "q": 10, "batch": 100, "steps": 2000}
     yield Case("svi-d784", "svi", wide, GPYTORCH_PEERS, 200)
     yield Case("svi-d12", "svi", small, GPYTORCH_PEERS, 20)
+    yield Case("svi-d784-masked", "svi", wide | {"missing": 0.3}, GPYTORCH_PEERS, 20)
+
+
+def _weighted(n: int) -> Iterator[Case]:
+    shape: Settings = {"n": n, "q": 10}
+    yield Case("weighted-dense", "weighted", shape | {"d": 100, "m": 64})
+    yield Case("weighted-sparse", "weighted", shape | {"d": 2000, "m": 32, "density": 0.01})
+
+
+def _ratings() -> Iterator[Case]:
+    for name, spread in (("ratings", 1), ("ratings-spread", 10)):
+        settings: Settings = {"m": 32, "q": 10, "spread": spread}
+        yield Case(name, "ratings", settings, data="movielens_small/ratings.csv")
 
 
 def _oil() -> Iterator[Case]:
@@ -77,7 +90,11 @@ def suite(name: str) -> list[Case]:
         # The targets for steps are set against a peer on two CPU cores.
         steps = [replace(case, target=None) for case in _steps()]
         shape: Settings = {"n": 1_000_000, "m": 128, "q": 10}
-        return [*_operations(shape, 1_000_000), *steps, _collapsed(100_000, 128, 20)]
+        operations = [*_operations(shape, 1_000_000), *_weighted(100_000)]
+        return [*operations, *steps, _collapsed(100_000, 128, 20)]
     shape = {"n": 20_480, "m": 100, "q": 10}
-    generated = [*_operations(shape, 100_000), *_steps(), _collapsed(1000, 50, 200)]
-    return [_shrunk(case) for case in generated] if name == "smoke" else [*generated, *_oil()]
+    generated = [*_operations(shape, 100_000), *_weighted(20_480), *_steps()]
+    generated.append(_collapsed(1000, 50, 200))
+    if name == "smoke":
+        return [_shrunk(case) for case in generated]
+    return [*generated, *_ratings(), *_oil()]

@@ -58,7 +58,7 @@ class Comparison:
 
     def settings_for(self, case: Case) -> Settings:
         settings = case.settings | {"device": self.options.device, "threads": self.options.threads}
-        if case.workload in ("psi", "statistics", "kernel"):
+        if case.workload in ("psi", "statistics", "weighted", "kernel"):
             settings["seconds"] = self.options.seconds
         if case.data:
             settings["data"] = str(self.options.data_dir / case.data)

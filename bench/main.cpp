@@ -21,6 +21,12 @@ double Settings::number(const std::string& key) const {
   return value;
 }
 
+double Settings::fraction(const std::string& key) const {
+  const double value = number(key);
+  if (!(value >= 0 && value < 1)) throw InvalidArgument(key + " must be at least 0 and below 1");
+  return value;
+}
+
 Index Settings::count(const std::string& key, Index minimum) const {
   const double value = number(key);
   if (!(value >= static_cast<double>(minimum) && value < 1e15 && value == std::floor(value))) {

@@ -9,6 +9,7 @@
 #include <memory>
 #include <random>
 
+#include "gplvm/weighted_ops.hpp"
 #include "workload.hpp"
 
 namespace gplvm::bench {
@@ -64,6 +65,25 @@ class Arguments {
   }
   Latents<T> d_latents() { return {output("d_mean", n, q), output("d_variance", n, q)}; }
 
+  /// Each entry is present with probability `density`, or with none given there is no pattern.
+  EntryPattern pattern(Index cols) {
+    if (settings_.text("density").empty()) return std::nullopt;
+    // Gaps are drawn, so that setting up costs the entries and not rows x columns.
+    const double density = settings_.fraction("density");
+    if (density == 0) throw InvalidArgument("density must be above 0");
+    std::geometric_distribution<Index> gap(density);
+    SparseMatrix host;
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = gap(random_); j < cols; j += 1 + gap(random_)) {
+        host.columns.push_back(static_cast<std::int32_t>(j));
+      }
+      host.row_starts.push_back(std::ssize(host.columns));
+    }
+    row_starts_.emplace(context, 1, n + 1, host.row_starts);
+    columns_.emplace(context, 1, std::ssize(host.columns), host.columns);
+    return SparsePattern{cols, row_starts_->span(), columns_->span()};
+  }
+
   MatrixView<T> output(const std::string& name, Index rows, Index cols) {
     return outputs_[name] = allocate(rows, cols);
   }
@@ -116,6 +136,8 @@ class Arguments {
   Settings settings_;
   std::mt19937_64 random_;
   std::vector<DeviceMatrix<T>> memory_;
+  std::optional<DeviceMatrix<Index>> row_starts_;
+  std::optional<DeviceMatrix<std::int32_t>> columns_;
   std::map<std::string, MatrixView<T>> outputs_;
 };
 
@@ -127,7 +149,8 @@ struct Pass {
 
 template <class T>
 void add_passes(const Settings& settings, const std::shared_ptr<Arguments<T>>& arguments,
-                const Pass& forward, const Pass& backward) {
+                const Pass& forward, const Pass& backward,
+                const std::optional<Pass>& predict = {}) {
   const Pass total{[=] {
                      forward.call();
                      backward.call();
@@ -135,6 +158,7 @@ void add_passes(const Settings& settings, const std::shared_ptr<Arguments<T>>& a
                    forward.multiply_adds + backward.multiply_adds,
                    forward.exponentials + backward.exponentials};
   total.call();  // Also the warm-up: it sizes the workspace and touches every output page.
+  if (predict) predict->call();
   arguments->check_outputs();
 
   const auto add = [&](const char* name, const Pass& pass) {
@@ -156,6 +180,7 @@ void add_passes(const Settings& settings, const std::shared_ptr<Arguments<T>>& a
   add("forward", forward);
   add("backward", backward);
   add("total", total);
+  if (predict) add("predict", *predict);
 }
 
 /// Rates count the arithmetic that the mathematics asks for, whatever the code spends. An entry is
@@ -220,6 +245,40 @@ void add_statistics(const Settings& settings) {
              counted(backward, psi_entries(n, m), 3 * q, n * m * d));
 }
 
+/// With the gradients that a fit uses: one for chol, and none for the entries.
+void add_weighted(const Settings& settings) {
+  const auto a = std::make_shared<Arguments<double>>(settings);
+  const Index n = a->n, m = a->m, q = a->q, d = settings.count("d"), packed = m * (m + 1) / 2;
+  const auto latents = a->latents();
+  const auto d_latents = a->d_latents();
+  const EntryPattern pattern = a->pattern(d);
+  const Index rows = pattern ? 1 : n, cols = pattern ? std::ssize(pattern->columns) : d;
+  const WeightedInputs<const double> inputs{
+      a->normal("y", rows, cols), a->uniform("weights", rows, cols, 0.5, 1.5), a->triangle("chol")};
+  const WeightedInputs<double> d_inputs{.chol = a->output("d_chol", m, m)};
+  const WeightedStatistics<double> out{a->output("a", d, packed), a->output("b", d, m)};
+  const WeightedStatistics<const double> d_out{a->cotangent("a", d, packed),
+                                               a->cotangent("b", d, m)};
+  // The statistics are positive definite, so they can stand in for the covariances.
+  const InducingValues<const double> values{a->normal("inducing_mean", d, m), out.a};
+  const EntryMoments<double> moments{a->output("f_mean", rows, cols),
+                                     a->output("f_variance", rows, cols)};
+  const auto forward = [=] {
+    rbf_weighted_statistics(a->context, latents, a->kernel, pattern, inputs, out);
+  };
+  const auto backward = [=] {
+    rbf_weighted_statistics_vjp(a->context, latents, a->kernel, pattern, inputs, {out.a, out.b},
+                                d_out, d_latents, a->d_kernel, d_inputs);
+  };
+  const auto predict = [=] {
+    rbf_predict(a->context, latents, a->kernel, pattern, inputs.chol, values, moments);
+  };
+  const Index products = psi_entries(rows * cols, m);
+  add_passes(settings, a, counted(forward, psi_entries(n, m), q, products),
+             counted(backward, psi_entries(n, m), 3 * q, products),
+             counted(predict, psi_entries(n, m), q, products));
+}
+
 template <void (*add_float32)(const Settings&), void (*add_float64)(const Settings&)>
 void add_in_precision(const Settings& settings) {
   const std::string& dtype = settings.text("dtype");
@@ -243,6 +302,8 @@ std::vector<Workload> operation_workloads() {
        add_in_precision<add_psi<float>, add_psi<double>>},
       {"statistics", "rbf_statistics and rbf_statistics_vjp",
        defaults({{"variance", "1"}, {"d", "12"}}), add_statistics},
+      {"weighted", "rbf_weighted_statistics, its vjp and rbf_predict; sparse if given a density",
+       defaults({{"variance", "1"}, {"d", "48"}, {"m", "50"}, {"density", ""}}), add_weighted},
       {"kernel", "rbf_kernel and rbf_kernel_vjp",
        defaults({{"n", "100000"}, {"m", "512"}, {"dtype", "float64"}}),
        add_in_precision<add_kernel<float>, add_kernel<double>>},

@@ -58,14 +58,16 @@ def _notes(side: Record, workload: str) -> str:
         return float(statistics.median(sample[key] for sample in samples))
 
     notes = [side[key] for key in ("wrong", "problem", "variant") if side.get(key)]
-    if samples and "forward" in samples[0]:
-        for name in ("forward", "backward"):
+    for name in ("forward", "backward", "predict"):
+        if samples and name in samples[0]:
             seconds = statistics.median(sample[name]["seconds"] for sample in samples)
             notes.append(f"{name} {_duration(seconds)}")
     if side.get("difference") is not None:
         notes.append(f"differs by {side['difference']:.0e}")
     if samples and workload == "fit":
         notes.append(f"{median('elbo'):.0f} nats, {median('evaluations'):.0f} evaluations")
+    if samples and workload == "ratings":
+        notes.append(f"peak host memory {median('peak_memory_bytes') / 1e6:.0f} MB")
     if short := sum(sample.get("fell_short", False) for sample in samples):
         notes.append(f"{short} fits fell short and count only the time that they ran")
     return "; ".join(notes)

@@ -1,9 +1,11 @@
 // Benchmarks of gplvm::fit: one SVI step, one evaluation of the collapsed bound, and a whole fit.
 #include <benchmark/benchmark.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <random>
 
@@ -33,13 +35,63 @@ Matrix generate_data(Index n, Index d, std::uint64_t seed) {
 }
 
 Matrix read_data(const std::string& path) {
-  const Table table = read_table(path, {.allow_missing = false});
+  const Table table = read_table(path);
   Matrix y(table.rows(), table.cols());
   const auto copy = [&](const auto& view) {
     for (Index i = 0; i < y.rows; ++i) std::copy_n(view.row(i), y.cols, y.view().row(i));
   };
   std::visit(copy, table.data);
   return y;
+}
+
+/// Data with whatever keeps it alive.
+struct OwnedData {
+  Data data;
+  std::shared_ptr<const void> storage;
+};
+
+OwnedData dense_data(const Settings& settings, double missing = 0) {
+  const std::string& path = settings.text("data");
+  const auto y = std::make_shared<Matrix>(
+      path.empty() ? generate_data(settings.count("n"), settings.count("d"), settings.seed())
+                   : read_data(path));
+  std::mt19937_64 random(settings.seed() + 1);
+  std::bernoulli_distribution hide(missing);
+  for (double& value : y->values) {
+    if (hide(random)) value = std::numeric_limits<double>::quiet_NaN();
+  }
+  dump(settings, "in.y", *y);
+  return {y->view(), y};
+}
+
+/// Deals each row's entries out to `copies` rows.
+SparseMatrix spread_rows(const SparseMatrix& matrix, Index copies) {
+  SparseMatrix spread{.cols = matrix.cols};
+  for (Index n = 0; n + 1 < std::ssize(matrix.row_starts); ++n) {
+    for (Index copy = 0; copy < copies; ++copy) {
+      for (Index e = matrix.row_starts[n] + copy; e < matrix.row_starts[n + 1]; e += copies) {
+        spread.columns.push_back(matrix.columns[e]);
+        spread.values.push_back(matrix.values[e]);
+      }
+      spread.row_starts.push_back(std::ssize(spread.columns));
+    }
+  }
+  return spread;
+}
+
+/// The most host memory that the process has held.
+double peak_memory_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return 1024 * static_cast<double>(usage.ru_maxrss);
+}
+
+Covariance covariance_from(const Settings& settings) {
+  const std::string& name = settings.text("covariance");
+  if (name == "auto") return Covariance::automatic;
+  if (name == "full") return Covariance::full;
+  if (name == "shared-basis") return Covariance::shared_basis;
+  throw InvalidArgument("covariance must be auto, full or shared-basis");
 }
 
 FitOptions options_from(const Settings& settings) {
@@ -60,29 +112,24 @@ FitOptions fixed_steps(const Settings& settings, Method method) {
 
 /// Registers one fit per repetition, each with the next seed. `seconds` picks the time to report
 /// from the result and the wall-clock time of the call.
-void add_fits(const Settings& settings, FitOptions options,
+void add_fits(const OwnedData& y, FitOptions options,
               const std::function<double(const FitResult&, double)>& seconds) {
-  const std::string& path = settings.text("data");
-  const auto y = std::make_shared<const Matrix>(
-      path.empty() ? generate_data(settings.count("n"), settings.count("d"), settings.seed())
-                   : read_data(path));
-  dump(settings, "in.y", *y);
-
   FitOptions warm_up = options;  // Starts the thread pool and loads the device's code.
   warm_up.max_steps = 2;
-  fit(y->view(), warm_up);
+  fit(y.data, warm_up);
 
   const auto next = std::make_shared<FitOptions>(std::move(options));
   const auto measure = [=](benchmark::State& state) {
     for ([[maybe_unused]] auto iteration : state) {
       const auto start = std::chrono::steady_clock::now();
-      const FitResult result = fit(y->view(), *next);
+      const FitResult result = fit(y.data, *next);
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
       ++next->seed;
       state.SetIterationTime(seconds(result, elapsed.count()));
       state.counters["elbo"] = result.model.elbo;
       state.counters["steps"] = static_cast<double>(result.summary.steps);
       state.counters["evaluations"] = static_cast<double>(result.summary.evaluations);
+      state.counters["peak_memory_bytes"] = peak_memory_bytes();
     }
   };
   benchmark::RegisterBenchmark("total", measure)
@@ -94,22 +141,33 @@ void add_fits(const Settings& settings, FitOptions options,
 void add_svi(const Settings& settings) {
   FitOptions options = fixed_steps(settings, Method::svi);
   options.batch_size = settings.count("batch");
-  add_fits(settings, options, [](const FitResult& result, double) {
-    return result.summary.training_seconds / static_cast<double>(result.summary.steps);
-  });
+  options.covariance = covariance_from(settings);
+  add_fits(dense_data(settings, settings.fraction("missing")), options,
+           [](const FitResult& result, double) {
+             return result.summary.training_seconds / static_cast<double>(result.summary.steps);
+           });
+}
+
+double seconds_per_evaluation(const FitResult& result, double) {
+  return result.summary.training_seconds / static_cast<double>(result.summary.evaluations);
 }
 
 void add_collapsed(const Settings& settings) {
-  add_fits(settings, fixed_steps(settings, Method::collapsed), [](const FitResult& result, double) {
-    return result.summary.training_seconds / static_cast<double>(result.summary.evaluations);
-  });
+  add_fits(dense_data(settings), fixed_steps(settings, Method::collapsed), seconds_per_evaluation);
+}
+
+void add_ratings(const Settings& settings) {
+  if (settings.text("data").empty()) throw InvalidArgument("data must name a file of triples");
+  const auto y = std::make_shared<const SparseMatrix>(
+      spread_rows(read_triples(settings.text("data")).data, settings.count("spread")));
+  add_fits({y->view(), y}, fixed_steps(settings, Method::collapsed), seconds_per_evaluation);
 }
 
 void add_fit(const Settings& settings) {
   const double bound = settings.number("bound");
   FitOptions options = options_from(settings);
   options.on_progress = [bound](const Progress& progress) { return progress.elbo < bound; };
-  add_fits(settings, options, [bound](const FitResult& result, double elapsed) {
+  add_fits(dense_data(settings), options, [bound](const FitResult& result, double elapsed) {
     if (std::isfinite(bound) && result.model.elbo < bound) {
       throw NumericalError("the fit ended short of the bound, at " +
                            std::to_string(result.model.elbo));
@@ -129,9 +187,18 @@ Settings defaults(std::map<std::string, std::string> own) {
 std::vector<Workload> training_workloads() {
   return {
       {"svi", "one SVI step, with its sampling and updates",
-       defaults({{"m", "25"}, {"batch", "100"}, {"steps", "1000"}}), add_svi},
+       defaults({{"m", "25"},
+                 {"batch", "100"},
+                 {"steps", "1000"},
+                 {"missing", "0"},
+                 {"covariance", "auto"}}),
+       add_svi},
       {"collapsed", "one evaluation of the collapsed bound and its gradient, under L-BFGS",
        defaults({{"steps", "100"}}), add_collapsed},
+      {"ratings",
+       "the same over the triples in `data`, dealt out to `spread` times the rows",
+       {{{"data", ""}, {"spread", "1"}, {"m", "32"}, {"q", "10"}, {"steps", "3"}}},
+       add_ratings},
       {"fit", "a whole default fit, stopped when it reaches `bound` nats",
        defaults({{"bound", "inf"}}), add_fit},
   };

@@ -17,6 +17,8 @@ struct Settings {
 
   const std::string& text(const std::string& key) const { return values.at(key); }
   double number(const std::string& key) const;
+  /// From 0 up to, but not including, 1.
+  double fraction(const std::string& key) const;
   /// A whole number of at least `minimum`.
   Index count(const std::string& key, Index minimum = 1) const;
 

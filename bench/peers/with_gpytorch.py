@@ -38,6 +38,8 @@ def variants(problem: Problem) -> Iterator[Variant]:
     log_deviation = torch.full((n, q), -1.0, **where).requires_grad_()
     parameters = [mean, log_deviation, *model.parameters(), *likelihood.parameters()]
     optimiser = torch.optim.Adam(parameters, lr=0.01, fused=True)
+    # "mask" would drop a whole row for one hole. "ignore" spares complete data the search.
+    holes = "fill" if y.isnan().any() else "ignore"
 
     def step() -> None:
         rows = torch.randint(n, (batch,), device=device)
@@ -45,7 +47,7 @@ def variants(problem: Problem) -> Iterator[Variant]:
         s = log_s.exp()
         kl = (0.5 * (mu * mu + s * s - 1) - log_s).sum() / batch
         optimiser.zero_grad()
-        with gpytorch.settings.debug(False):
+        with gpytorch.settings.debug(False), gpytorch.settings.observation_nan_policy(holes):
             loss = kl - bound(model(mu + s * torch.randn_like(mu)), y[rows].T).sum()
         loss.backward()
         optimiser.step()
