@@ -131,10 +131,10 @@ class EntryReader {
       if (!axes[axis].refuses(id)) continue;
       if (skip_unknown_) return false;
       io::fail(place(),
-               "the {} id {} is unknown: the model's run from {} to {}; correct it, or pass "
+               "the {} id {} is unknown: the model has {} others, such as {}; correct it, or pass "
                "--skip-unknown to leave out such lines",
-               kAxisNames[axis], io::excerpt(id), io::excerpt(axes[axis].ids.front()),
-               io::excerpt(axes[axis].ids.back()));
+               kAxisNames[axis], io::excerpt(id), axes[axis].ids.size(),
+               io::excerpt(axes[axis].ids.front()));
     }
     return true;
   }
