@@ -16,6 +16,15 @@ constexpr Index kColumnGrain = 16;
 // Formulas are passed by value: a local copy cannot alias what it writes.
 
 template <class F>
+HWY_INLINE auto for_row(const F& formula, Index i) {
+  if constexpr (requires { formula.for_row(i); }) {
+    return formula.for_row(i);
+  } else {
+    return formula;
+  }
+}
+
+template <class F>
 void map_region(const F formula, Span rows, Span cols) {
   if constexpr (std::is_base_of_v<LaneMap, F>) {
     // The compiler's own vector type has every operator that double has.
@@ -26,8 +35,7 @@ void map_region(const F formula, Span rows, Span cols) {
     }
   } else {
     for (Index i = rows.begin; i < rows.end; ++i) {
-      F line = formula;
-      if constexpr (requires { formula.for_row(i); }) line = formula.for_row(i);
+      const auto line = for_row(formula, i);
 #pragma omp simd
       for (Index j = cols.begin; j < cols.end; ++j) line(i, j);
     }
@@ -36,9 +44,10 @@ void map_region(const F formula, Span rows, Span cols) {
 
 template <class F>
 double sum_row(const F formula, Index i, Span cols) {
+  const auto line = for_row(formula, i);
   double total = 0;
 #pragma omp simd reduction(+ : total)
-  for (Index j = cols.begin; j < cols.end; ++j) total += formula.term(i, j);
+  for (Index j = cols.begin; j < cols.end; ++j) total += line.term(i, j);
   return total;
 }
 

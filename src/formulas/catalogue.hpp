@@ -38,7 +38,7 @@ using Formula = std::variant<
     NoiseStep, LatentPreconditioner, InducingPreconditioner,
     // newton.hpp
     ScaleColumnsByRoot, SlopeMap, RowCurvatures, MeanGradients, SolveRows, MoveLatents, Psi1Slopes,
-    EntryCurvatures, ReconcileCurvature,
+    EntryCurvatures<false>, EntryCurvatures<true>, ReconcileCurvature,
     // entries.hpp
     OnDense<WeighEntries>, OnSparse<WeighEntries>, OnDense<HideUnweighted>,
     OnSparse<HideUnweighted>, OnDense<ShrinkDoubtful>, OnSparse<ShrinkDoubtful>, FinishVariance,
@@ -49,7 +49,7 @@ using Formula = std::variant<
     TransposeEach, PackLower, SecondMomentCoefficients, PackedTimesVector, CountOffDiagonalsTwice,
     PackDiagonals,
     // masked_bound.hpp
-    ColumnsOfGroups, ColumnDivergence, MaskedErrors, MaskedGradientOfA,
+    ColumnsOfGroups, GroupsOfEntries, ColumnDivergence, MaskedErrors, MaskedGradientOfA,
     // sampled_bound.hpp
     MirroredSamples, OnDense<SampleResiduals>, OnSparse<SampleResiduals>, PrepareColumns,
     MultiplyElements, SampledErrors, MeanDirections, MoveColumnMeans,

@@ -6,11 +6,12 @@
 //   a lane map has run<V>(i, j), which covers the columns from j that fit in V: one on a GPU, a
 //              vector's worth on a CPU. Its arrays are padded to whole vectors.
 //
-// Index j runs fastest, so it should be the contiguous one. A map may offer for_row(i): an
-// equivalent for that row with look-ups done, where they would keep the CPU from vectorising.
+// Index j runs fastest, so it should be the contiguous one. A map or RowSum may offer for_row(i):
+// an equivalent for that row with look-ups done, where they would keep the CPU from vectorising.
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 
 #include "gplvm/matrix.hpp"
 
@@ -54,6 +55,13 @@ GPLVM_FORMULA V at_most(V value, V high) {
 template <class V>
 GPLVM_FORMULA V clip(V value, V limit) {
   return at_most(at_least(value, -limit), limit);
+}
+
+/// SplitMix64's finaliser: every bit of the result depends on every bit of the key.
+GPLVM_FORMULA std::uint64_t scramble(std::uint64_t key) {
+  key = (key ^ (key >> 30)) * 0xbf58476d1ce4e5b9;
+  key = (key ^ (key >> 27)) * 0x94d049bb133111eb;
+  return key ^ (key >> 31);
 }
 
 /// Rough cycles per index, which tells the CPU back end when threads pay. A formula that is much

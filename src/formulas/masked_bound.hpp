@@ -24,6 +24,18 @@ struct ColumnsOfGroups {
   }
 };
 
+/// 1 x entries. Renumbers a sparse matrix's columns as groups, hiding all but each group's first.
+struct GroupsOfEntries {
+  ColumnGroups groups;
+  const std::int32_t* columns;
+  std::int32_t* out;
+
+  GPLVM_FORMULA void operator()(Index, Index e) const {
+    const Index g = groups.group_of[columns[e]];
+    out[e] = groups.members[groups.starts[g]] == columns[e] ? static_cast<std::int32_t>(g) : -1;
+  }
+};
+
 /// D x M: KL(q(v_d) || N(0, I))
 struct ColumnDivergence : RowSum {
   const Index* group_of;

@@ -81,6 +81,7 @@ struct Psi1Slopes {
 
 /// (rows x cells) x (D, or sharers of a sparse row): the lower triangle of I + J^T diag(weights) J.
 /// The triangle is folded into a rectangle of cells, row p beside row Q - 1 - p.
+template <bool Sparse>
 struct EntryCurvatures : RowSum {
   SparseRows pattern;
   Index sharers;
@@ -102,17 +103,29 @@ struct EntryCurvatures : RowSum {
             folded && 2 * line + 1 == dims};
   }
 
-  Index cost() const { return pattern.starts ? 100 : 1; }
-  GPLVM_FORMULA double term(Index i, Index j) const {
+  struct Line {
+    const double* weights;
+    const double* left;
+    const double* right;
+    Index length;
+    Index step;
+
+    GPLVM_FORMULA double term(Index, Index j) const {
+      if (!Sparse) return weights[j] * left[j] * right[j];
+      double total = 0;
+      for (Index e = j; e < length; e += step) total += weights[e] * left[e] * right[e];
+      return total;
+    }
+  };
+  GPLVM_FORMULA Line for_row(Index i) const {
     const Cell cell = locate(i);
-    const auto at = [&](Index e) {
-      return weights.data[e] * slopes(cell.p, e) * slopes(cell.q, e);
-    };
-    if (!pattern.starts) return at(cell.n * weights.cols + j);
-    double total = 0;
-    for (Index e = pattern.begin(cell.n) + j; e < pattern.end(cell.n); e += sharers) total += at(e);
-    return total;
+    const Index first = Sparse ? pattern.begin(cell.n) : cell.n * weights.cols;
+    return {weights.data + first, slopes.row(cell.p) + first, slopes.row(cell.q) + first,
+            Sparse ? pattern.end(cell.n) - first : 0, sharers};
   }
+
+  Index cost() const { return Sparse ? 100 : 1; }
+  GPLVM_FORMULA double term(Index i, Index j) const { return for_row(i).term(i, j); }
   GPLVM_FORMULA void store(Index i, double total) const {
     const Cell cell = locate(i);
     if (!cell.repeated)

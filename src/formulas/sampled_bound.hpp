@@ -9,13 +9,6 @@
 
 namespace gplvm {
 
-/// SplitMix64's finaliser: every bit of the result depends on every bit of the key.
-GPLVM_FORMULA std::uint64_t scramble(std::uint64_t key) {
-  key = (key ^ (key >> 30)) * 0xbf58476d1ce4e5b9;
-  key = (key ^ (key >> 27)) * 0x94d049bb133111eb;
-  return key ^ (key >> 31);
-}
-
 /// rows x Q. Two samples mirrored about the mean, so that their gradients' linear noise cancels.
 /// A draw depends only on the seed, the step and its place, and so not on the device or the chunks.
 struct MirroredSamples {

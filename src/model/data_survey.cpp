@@ -1,5 +1,6 @@
 #include "model/data_survey.hpp"
 
+#include <bit>
 #include <limits>
 #include <map>
 #include <numeric>
@@ -124,34 +125,19 @@ Standardization find_standardization(const Data& data, const DataSurvey& survey,
   return result;
 }
 
-// Refines the partition one row at a time, so that no difference can be missed.
+// Columns are compared by two independent 64-bit hashes of their (row, weight) pairs.
 std::vector<Index> find_column_patterns(const Data& data, const DataSurvey& survey) {
-  std::vector<Index> patterns(survey.columns);
-  Index count = 1;
-  std::vector<double> weights(survey.columns);
-  std::vector<double> last_refined;
-  const auto refine = [&] {
-    if (count < survey.columns && weights != last_refined) {
-      std::map<std::pair<Index, double>, Index> numbers;
-      for (Index d = 0; d < survey.columns; ++d) {
-        patterns[d] =
-            numbers.try_emplace({patterns[d], weights[d]}, std::ssize(numbers)).first->second;
-      }
-      count = std::ssize(numbers);
-      last_refined = weights;
-    }
-    std::ranges::fill(weights, 0);
-  };
-  if (survey.sparse) {
-    std::iota(patterns.begin(), patterns.end(), 0);
-    return patterns;
-  }
-  Index row = 0;
+  using Hash = std::pair<std::uint64_t, std::uint64_t>;
+  std::vector<Hash> hashes(survey.columns, {1, 2});
   for_each_observed(data, [&](Index n, Index d, double, double weight) {
-    if (std::exchange(row, n) != n) refine();
-    weights[d] = weight;
+    const auto bits = std::bit_cast<std::uint64_t>(weight);
+    hashes[d] = {scramble(scramble(hashes[d].first + n) + bits),
+                 scramble(scramble(hashes[d].second ^ bits) ^ n)};
   });
-  refine();
+  std::map<Hash, Index> numbers;
+  std::vector<Index> patterns;
+  for (const Hash& hash : hashes)
+    patterns.push_back(numbers.try_emplace(hash, std::ssize(numbers)).first->second);
   return patterns;
 }
 

@@ -55,7 +55,6 @@ struct Standardization {
 Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column);
 
 /// For each column, the number of its pattern of weights, counting from 0 as they first appear.
-/// Sparse columns are not compared.
 std::vector<Index> find_column_patterns(const Data& data, const DataSurvey& survey);
 
 }  // namespace gplvm

@@ -68,7 +68,8 @@ EntryCurvature::EntryCurvature(const Tile& tile, const Prior& prior,
   const FeatureInputs<double> in = for_psi1.feature_inputs();
   const Index dims = d_variance.cols;
   const EntryArray weights(entries);
-  const Scratch slopes(backend, dims, weights.size());
+  const Scratch slopes(backend, dims, weights.size(),
+                       round_up(weights.size(), 512) + 40);  // Skewed across cache sets.
   const RowArray derivative(backend, psi1.rows, cols);
   entries.apply(WeighEntries{tile.weights, {}, weights, prior.beta()});
   for (Index q = 0; q < dims; ++q) {
@@ -77,9 +78,15 @@ EntryCurvature::EntryCurvature(const Tile& tile, const Prior& prior,
                              in.inducing.col_range(q, 1), derivative});
     entries.to_entries(derivative, for_mean, View(slopes.row(q), weights.rows, weights.cols));
   }
-  backend.apply(cols * EntryCurvatures::cells(dims),
-                entries.is_sparse() ? entries.sharers() : entries.columns(),
-                EntryCurvatures{{}, entries.pattern(), entries.sharers(), weights, slopes, *this});
+  const Index cells = cols * EntryCurvatures<false>::cells(dims);
+  if (entries.is_sparse()) {
+    backend.apply(
+        cells, entries.sharers(),
+        EntryCurvatures<true>{{}, entries.pattern(), entries.sharers(), weights, slopes, *this});
+  } else {
+    backend.apply(cells, entries.columns(),
+                  EntryCurvatures<false>{{}, {}, 0, weights, slopes, *this});
+  }
   backend.apply(dims, cols, ReconcileCurvature{d_variance_known, d_variance, *this});
 }
 

@@ -38,8 +38,11 @@ MaskedBound::MaskedBound(const BoundSetting& setting, const std::vector<Index>& 
       divergence_(backend_, 1, layout_.columns),
       group_lists_(backend_, 1, 2 * layout_.columns + covariances_.rows + 1),
       groups_{group_lists_.data, group_lists_.data + 2 * layout_.columns,
-              group_lists_.data + layout_.columns} {
+              group_lists_.data + layout_.columns},
+      entry_groups_(backend_, 1, observations_.entry_columns().cols) {
   backend_.from_host(group_lists_.data, list_groups(group_of));
+  backend_.apply(1, entry_groups_.cols,
+                 GroupsOfEntries{groups_, observations_.entry_columns().data, entry_groups_.data});
 }
 
 WeightedStatistics<double> MaskedBound::split(double* statistics) const {
@@ -90,8 +93,13 @@ void MaskedBound::pass(bool collecting, double* d_globals, const OnChunk& on_chu
       const EntryArray weighted_y(tile.entries);
       tile.entries.apply(WeighEntries{tile.weights, tile.y, weighted_y});
       WeightedTile weighted{tile.entries, tile.weights, tile.entries, weighted_y};
-      const Scratch group_weights(backend_, groups < layout_.columns ? rows.set.count : 0, groups);
-      if (groups < layout_.columns) {
+      const bool gather = !tile.entries.is_sparse() && groups < layout_.columns;
+      const Scratch group_weights(backend_, gather ? rows.set.count : 0, groups);
+      if (tile.entries.is_sparse()) {
+        weighted.groups =
+            Entries(backend_, {rows.set, tile.entries.pattern().starts, entry_groups_.data}, groups,
+                    entry_groups_.cols);
+      } else if (gather) {
         backend_.apply(rows.set.count, groups,
                        ColumnsOfGroups{groups_, tile.weights, group_weights});
         weighted.groups = Entries(backend_, rows.set.count, groups);

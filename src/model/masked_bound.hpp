@@ -29,6 +29,7 @@ class MaskedBound final : public ClosedFormBound {
   Buffer<> divergence_;
   Buffer<Index> group_lists_;
   ColumnGroups groups_;
+  Buffer<std::int32_t> entry_groups_;  // For sparse data.
 };
 
 }  // namespace gplvm

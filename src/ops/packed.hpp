@@ -13,9 +13,10 @@ void for_each_matrix_block(const Backend& backend, Index matrices, Index size, V
   for_each_chunk(matrices, std::max(divide_up(lines, size), size > 512 ? 1 : lines / 512), visit);
 }
 
-/// Unpacked matrices, side by side.
+/// Unpacked matrices, side by side. The stride keeps a matrix's lines in different cache sets.
 struct Unpacked : Scratch<double> {
-  Unpacked(Backend& backend, Index size, Index count) : Scratch(backend, size, count * size) {}
+  Unpacked(Backend& backend, Index size, Index count)
+      : Scratch(backend, size, count * size, round_up(count * size, 16) + 8) {}
 };
 
 /// What packed values mean: a matrix's elements, or the gradient by those packed elements.
