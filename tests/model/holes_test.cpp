@@ -9,6 +9,7 @@
 #include <cmath>
 #include <fstream>
 #include <ostream>
+#include <utility>
 
 #include "gplvm/fit.hpp"
 #include "gplvm/predict.hpp"
@@ -116,9 +117,11 @@ TEST_P(Holes, AnEmptyRowKeepsItsPriorBesideEmptyAndConstantColumns) {
   fill_column(y, 4, 0.1);
   empty_row(y, 7);
   options.noise_per_column = options.scale_per_column = true;
-  options.max_steps = is_emulated() ? 3 : 100;
   const SparseMatrix sparse = to_sparse(y);
-  for (const Data& data : {Data(y.view()), Data(sparse.view())}) {
+  // The prior is known to be best from the start, so a fit that is cut short has it too.
+  for (const auto& [data, steps] :
+       {std::pair(Data(y.view()), 3), {sparse.view(), is_emulated() ? 3 : 100}}) {
+    options.max_steps = steps;
     const Model model = fitted(data);
     for (Index q = 0; q < options.latent_dim; ++q) {
       EXPECT_NEAR(model.latent_mean(7, q), 0, 1e-6);

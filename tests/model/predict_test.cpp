@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <numbers>
 #include <ostream>
+#include <utility>
 #include <vector>
 
 #include "ops/bound_cases.hpp"
@@ -49,9 +50,9 @@ void add_posterior(Model& model, Form form, double size) {
   for (Index d = 0; d < columns; ++d) model.covariance_of.push_back((2 * d + 1) % 3);
 }
 
-void expect_near(const Gaussians& actual, const Gaussians& expected) {
-  EXPECT_TRUE(close_in_norm(to_array(actual.mean), to_array(expected.mean), 1e-12));
-  EXPECT_TRUE(close_in_norm(to_array(actual.variance), to_array(expected.variance), 1e-12));
+void expect_near(const Gaussians& actual, const Gaussians& expected, double tolerance = 1e-12) {
+  EXPECT_TRUE(close_in_norm(to_array(actual.mean), to_array(expected.mean), tolerance));
+  EXPECT_TRUE(close_in_norm(to_array(actual.variance), to_array(expected.variance), tolerance));
 }
 
 class Predict : public ::testing::TestWithParam<Form> {
@@ -191,9 +192,11 @@ TEST_P(Predict, BadArgumentsAreRefusedByName) {
   for (const Position& outside : {Position{-1, 0}, {y.rows, 0}, {0, -1}, {0, y.cols}}) {
     EXPECT_TRUE(refuses([&] { predict(context, model, latents(), {&outside, 1}); }, "positions"));
   }
-  for (const Matrix& data : {Matrix(y.rows + 1, y.cols), Matrix(y.rows, y.cols - 1)}) {
-    EXPECT_TRUE(refuses([&] { impute(context, model, latents(), data.view()); }, "data"));
-    EXPECT_TRUE(refuses([&] { score(context, model, latents(), data.view()); }, "data"));
+  for (const auto& wrong :
+       {std::pair(Matrix(y.rows + 1, y.cols), "latents"), {Matrix(y.rows, y.cols - 1), "data"}}) {
+    const Data data = wrong.first.view();
+    EXPECT_TRUE(refuses([&] { impute(context, model, latents(), data); }, wrong.second));
+    EXPECT_TRUE(refuses([&] { score(context, model, latents(), data); }, wrong.second));
   }
   const auto expect_latents_refused = [&](const Gaussians& given, const char* name) {
     EXPECT_TRUE(refuses([&] { decode(context, model, given.as_latents()); }, name));
@@ -220,6 +223,45 @@ TEST_P(Predict, BadPosteriorsAreRefusedByName) {
     expect_refused("spectrum", [](Model& given) { given.spectrum = Matrix(2, 6, 1); });
     expect_refused("spectrum", [](Model& given) { given.spectrum(0, 1) = -1; });
   }
+}
+
+TEST(WideModel, ColumnsTakenInBlocksGiveWhatTheyGiveAlone) {
+  if (is_emulated()) GTEST_SKIP() << "too slow to emulate";
+  // More packed covariances than the library holds at once.
+  constexpr Shape kShape{3, 64, 3, 8100};
+  Model wide = benign_case(kShape, false).model;
+  add_posterior(wide, Form::groups, 0.5);
+  const std::vector<Index> chosen = {0, 4001, kShape.d - 1};
+  Model narrow = wide;
+  narrow.inducing_mean = Matrix(3, kShape.m);
+  narrow.offset = narrow.scale = {0, 0, 0};
+  narrow.covariance_of = {0, 0, 0};
+  for (Index d = 0; d < 3; ++d) {
+    std::copy_n(wide.inducing_mean.view().row(chosen[d]), kShape.m, &narrow.inducing_mean(d, 0));
+    narrow.offset[d] = wide.offset[chosen[d]];
+    narrow.scale[d] = wide.scale[chosen[d]];
+    narrow.covariance_of[d] = wide.covariance_of[chosen[d]];
+  }
+  Context& context = test_context();
+  const Gaussians expected = decode(context, narrow, training_latents(narrow));
+  const Gaussians table = decode(context, wide, training_latents(wide));
+  Gaussians picked = expected;
+  Matrix data(kShape.n, kShape.d, kNan);
+  for (Index n = 0; n < kShape.n; ++n) {
+    for (Index d = 0; d < 3; ++d) {
+      picked.mean(n, d) = table.mean(n, chosen[d]);
+      picked.variance(n, d) = table.variance(n, chosen[d]);
+      data(n, chosen[d]) = expected.mean(n, d);
+    }
+  }
+  expect_near(picked, expected);
+
+  const SparseMatrix sparse = to_sparse(data);
+  EXPECT_NEAR(score(context, wide, training_latents(wide), sparse.view()).nlpd_per_entry,
+              score(context, narrow, training_latents(narrow), expected.mean.view()).nlpd_per_entry,
+              1e-10);
+  expect_near(transform(context, wide, sparse.view()),
+              transform(context, narrow, expected.mean.view()), 1e-6);
 }
 
 }  // namespace

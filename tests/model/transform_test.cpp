@@ -97,6 +97,18 @@ TEST_P(Transform, ARowGetsTheSameLatentAloneInABatchAndInAnyForm) {
                    transform(context, model(), mixed.view()));
 }
 
+TEST_P(Transform, RowsInLaterChunksGetTheSameLatents) {
+  if (is_emulated()) GTEST_SKIP() << "too slow to emulate";
+  const Index copies = test_device().kind == Device::Kind::cpu ? 50 : 800;
+  Matrix many(copies * new_rows, fresh.cols);
+  for (std::size_t at = 0; at < many.values.size(); ++at) {
+    many.values[at] = fresh.values[at % fresh.values.size()];
+  }
+  const Gaussians once = transform(context, model(), fresh.view());
+  const Gaussians all = transform(context, model(), to_sparse(many).view());
+  for (const Index copy : {copies / 2, copies - 1}) expect_same_rows(once, all, copy * new_rows);
+}
+
 TEST_P(Transform, DoesAboutAsWellAsTheTrainingLatents) {
   if (is_emulated()) GTEST_SKIP() << "too slow to emulate";
   const Gaussians again = transform(context, model(), training.view());

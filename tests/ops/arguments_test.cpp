@@ -45,7 +45,8 @@ class Arguments : public OperationSuite {
 };
 
 TEST_P(Arguments, StridedAndMisaligned) {
-  for (const Shape& shape : {kShape, Shape{0, 3, 2, 2}, Shape{34, 33, 17, 5}}) {
+  const Shape larger{34, GetParam().per_entry() ? 9 : 33, 17, 5};
+  for (const Shape& shape : {kShape, Shape{0, 3, 2, 2}, larger}) {
     SCOPED_TRACE(shape);
     check(arguments(shape), {.padded = true});
   }

@@ -51,7 +51,8 @@ INSTANTIATE_TEST_SUITE_P(, MaskedBoundSizes, ::testing::ValuesIn(kShapes),
                          ::testing::PrintToStringParamName());
 
 TEST(MaskedBound, SpansSeveralRowChunks) {
-  const Case holed = holed_case({many_rows(), 3, 2, 2});
+  Case holed = holed_case({many_rows(), 3, 2, 2});
+  if (is_emulated()) holed.y = with_holes(holed.y, 0.9);  // Each sparse entry is slow there.
   expect_bound_in_every_form(holed, holed.expected());
 }
 

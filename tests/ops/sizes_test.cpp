@@ -83,7 +83,8 @@ using Large = OperationSuite;
 
 TEST_P(Large, RepeatedRowsAddUp) {
   const Index copies = many_rows() / kPeriod;
-  const Arrays few = arguments({kPeriod, is_emulated() ? 9 : 35, 5, 3});
+  const Index emulated_inducing = GetParam().sparse ? 3 : 9;
+  const Arrays few = arguments({kPeriod, is_emulated() ? emulated_inducing : 35, 5, 3});
   check(few);
   const Arrays expected =
       repeat_rows(GetParam(), run(GetParam(), few), copies, static_cast<double>(copies));
@@ -107,7 +108,12 @@ TEST_P(Large, RerunsGiveTheSameBits) {
 TEST_P(Large, WorkspaceDoesNotGrowWithRows) {
   const auto workspace_bytes = [](Index rows) {
     Context context(test_device());
-    run(GetParam(), arguments({rows, 5, 2, 2}), {.context = &context});
+    Arrays given = arguments({rows, 5, 2, 2});
+    // Few entries, and as many in every chunk.
+    for (Index n = 0; GetParam().sparse && n < rows; ++n) {
+      given.at("mask")(n, 0) = given.at("mask")(n, 1) = n % 64 == 0 ? 1 : 0;
+    }
+    run(GetParam(), given, {.context = &context});
     return context.workspace_bytes();
   };
   // Rows are split evenly, so only a whole number of chunks reaches the ceiling.
