@@ -37,9 +37,9 @@ EXPERIMENTS = {
     "oil-split": Experiment("oil", (), q=10, m=25),
     "qpcr-split": Experiment("qpcr", (), q=15, m=40),
     "oil-hidden": Experiment("oil", (0.3,), q=10, m=50),
-    "qpcr-hidden": Experiment("qpcr", (0.3,), q=10, m=40),
-    "faces": Experiment("faces", (0.4,), q=20, m=100),
-    "mnist": Experiment("mnist", (0.3, 0.6), q=30, m=200),
+    "qpcr-hidden": Experiment("qpcr", (0.3,), q=10, m=40, flags="--noise per-column"),
+    "faces": Experiment("faces", (0.4,), q=30, m=200, flags="--batch-size 256 --steps 1500"),
+    "mnist": Experiment("mnist", (0.3, 0.6), q=50, m=400, flags="--batch-size 256 --steps 1000"),
 }
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -1,4 +1,4 @@
-// Set-up work on Thrust. It allocates and waits, so none of it belongs inside a step.
+// Set-up work on Thrust. It waits, so none of it belongs inside a step.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -7,7 +7,7 @@
 
 namespace gplvm::cuda {
 
-/// Writes a random permutation of 0 .. count - 1.
+/// Writes the Permutation of formulas/permutation.hpp.
 void shuffle_indices(std::int64_t* device_order, std::int64_t count, std::uint64_t seed,
                      cudaStream_t stream);
 

@@ -69,8 +69,8 @@ struct FitResult {
   FitSummary summary;
 };
 
-/// Fits a Bayesian GPLVM to data that may have holes. One seed gives the same bits on one device and thread
-/// count.
+/// Fits a Bayesian GPLVM to data that may have holes. One seed gives the same bits on one device
+/// and thread count.
 GPLVM_API FitResult fit(const Data& data, const FitOptions& options = {});
 
 /// The collapsed bound of the model's training data, in total nats and the data's own units. The

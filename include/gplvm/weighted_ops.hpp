@@ -11,16 +11,18 @@
 namespace gplvm {
 
 /// Which entries an operation covers. An array of "entries" is N x D without a pattern. With one it
-/// is 1 x (its number of entries), and the work follows that number. A pattern's arrays are in the
+/// is 1 x (its number of entries), and the work follows that number, as do up to two arrays of
+/// workspace. A pattern's arrays are in the
 /// context's memory.
 using EntryPattern = std::optional<SparsePattern>;
 
 /// As a gradient, each member may be left out.
 template <class T>
 struct WeightedInputs {
-  MatrixView<T> y;        ///< Entries. One whose weight is zero is not read, and may hold NaN.
-  MatrixView<T> weights;  ///< Entries, of any sign. One that is zero gets a gradient as if y were 0.
-  MatrixView<T> chol;     ///< M x M: L
+  MatrixView<T> y;  ///< Entries. One whose weight is zero is not read, and may hold NaN.
+  MatrixView<T>
+      weights;         ///< Entries, of any sign. One that is zero gets a gradient as if y were 0.
+  MatrixView<T> chol;  ///< M x M: L
 };
 
 template <class T>
@@ -67,7 +69,8 @@ GPLVM_API void rbf_weighted_statistics_vjp(
 /// The adjoint of the statistics.
 GPLVM_API void rbf_predict(Context& context, const Latents<const double>& latents,
                            const Rbf<const double>& kernel, const EntryPattern& pattern,
-                           MatrixView<const double> chol, const InducingValues<const double>& values,
+                           MatrixView<const double> chol,
+                           const InducingValues<const double>& values,
                            const EntryMoments<double>& out);
 
 /// `out` is what rbf_predict gave; only its mean is read.
@@ -80,8 +83,8 @@ GPLVM_API void rbf_predict_vjp(Context& context, const Latents<const double>& la
                                const PredictionGradients& gradients);
 
 /// out (entries) = E log N(y | f, 1 / weight) for f with the given moments, and zero where the
-/// weight is. Its gradient by the moments goes to `d_moments`, unless that is left out. Weights must
-/// not be negative. Being element-wise, it takes arrays of any one shape.
+/// weight is. Its gradient by the moments goes to `d_moments`, unless that is left out. Weights
+/// must not be negative. Being element-wise, it takes arrays of any one shape.
 GPLVM_API void gaussian_expected_log_likelihood(Context& context, MatrixView<const double> y,
                                                 MatrixView<const double> weights,
                                                 const EntryMoments<const double>& moments,

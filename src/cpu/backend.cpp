@@ -8,10 +8,9 @@
 #include <cstring>
 #include <limits>
 #include <new>
-#include <numeric>
-#include <random>
 
 #include "cpu/kernels.hpp"
+#include "formulas/permutation.hpp"
 
 namespace gplvm {
 namespace {
@@ -131,8 +130,13 @@ class CpuBackend final : public Backend {
   }
 
   void shuffle(Index* order, Index count, std::uint64_t seed) override {
-    std::iota(order, order + count, Index{0});
-    std::shuffle(order, order + count, std::mt19937_64(seed));
+    const Permutation permutation(count, seed);
+    const Index parts = team_.parts_for(count, 100 * count);
+    team_.run(parts, [&](Index part) {
+      const cpu::Span places = cpu::share(count, part, parts);
+      for (Index place = places.begin; place < places.end; ++place)
+        order[place] = permutation(place);
+    });
   }
 
   std::function<void()> repeatable(std::function<void()> step) override { return step; }

@@ -83,12 +83,19 @@ DataSurvey survey_data(const Data& data) {
   if (survey.columns < 1) throw InvalidArgument("data must have at least one column");
 
   survey.counts.resize(survey.columns);
+  Index next_row = 0;
+  const auto reach = [&](Index row) {
+    while (next_row < row) survey.empty_rows.push_back(next_row++);
+    next_row = row + 1;
+  };
   for_each_observed(data, [&](Index n, Index d, double value, double weight) {
     if (std::isinf(value))
       throw InvalidArgument(fmt::format("data must not hold {}, as at ({}, {})", value, n, d));
     ++survey.counts[d];
+    reach(n);
     if (weight != 1) survey.log_weights += std::log(weight);
   });
+  reach(survey.rows);
   survey.entries = std::accumulate(survey.counts.begin(), survey.counts.end(), Index{0});
   survey.weighted =
       survey.sparse || data.weights.given() || survey.entries < survey.rows * survey.columns;

@@ -38,7 +38,8 @@ struct DataSurvey {
   Index columns = 0;
   Index entries = 0;          ///< Those that are observed.
   std::vector<Index> counts;  ///< Per column.
-  double log_weights = 0;     ///< Their sum over the observed entries.
+  std::vector<Index> empty_rows;
+  double log_weights = 0;  ///< Their sum over the observed entries.
   bool sparse = false;
   bool weighted = false;  ///< Whether entries may differ in weight, if only by being holes.
 };

@@ -96,9 +96,7 @@ void MaskedBound::pass(bool collecting, double* d_globals, const OnChunk& on_chu
       const bool gather = !tile.entries.is_sparse() && groups < layout_.columns;
       const Scratch group_weights(backend_, gather ? rows.set.count : 0, groups);
       if (tile.entries.is_sparse()) {
-        weighted.groups =
-            Entries(backend_, {rows.set, tile.entries.pattern().starts, entry_groups_.data}, groups,
-                    entry_groups_.cols);
+        weighted.groups = tile.entries.renumbered(entry_groups_.data, groups);
       } else if (gather) {
         backend_.apply(rows.set.count, groups,
                        ColumnsOfGroups{groups_, tile.weights, group_weights});

@@ -64,7 +64,7 @@ Tile TileReader::read(RowSet rows) const {
   Backend& backend = source_.backend_;
   if (source_.survey_.sparse) {
     const SparseRows pattern{rows, source_.pattern_.starts, source_.pattern_.columns};
-    return {{backend, pattern, source_.columns(), source_.sparse_y_.cols},
+    return {{backend, pattern, source_.columns(), source_.rows(), source_.sparse_y_.cols},
             source_.sparse_y_,
             source_.weights_,
             source_.weights_};

@@ -104,7 +104,7 @@ Gaussians predict(Context& context, const Model& model, const Latents<const doub
   const Gaussians sorted = standardised_moments(
       model, used.as_latents(),
       Entries(backend, {{0, used.mean.rows}, device_starts.data, device_columns.data}, columns,
-              std::ssize(order)));
+              used.mean.rows, std::ssize(order)));
   Gaussians result{Matrix(std::ssize(order), 1), Matrix(std::ssize(order), 1)};
   for (Index e = 0; e < std::ssize(order); ++e) {
     to_data_units(model, entry_columns[e], result.mean.values[order[e]] = sorted.mean.values[e],

@@ -1,5 +1,7 @@
 #include "ops/entries.hpp"
 
+#include "ops/rbf_chunk.hpp"
+
 namespace gplvm {
 namespace {
 
@@ -14,12 +16,26 @@ struct RowMajor : Scratch<double> {
 
 void Entries::add_to_columns(ConstView row_side, ConstView values, View column_side,
                              Index first_column) const {
-  if (is_sparse()) {
-    return backend_->run(SparseToColumns{pattern_, first_column, RowMajor(*backend_, row_side),
-                                         values.data, column_side});
+  if (!is_sparse()) {
+    return backend_->multiply({transposed(values.col_range(first_column, column_side.rows)),
+                               transposed(row_side), column_side, Write::add});
   }
-  backend_->multiply({transposed(values.col_range(first_column, column_side.rows)),
-                      transposed(row_side), column_side, Write::add});
+  const RowMajor by_row(*backend_, row_side);
+  // Rounding builds up in a long running sum. So where a slice of rows gives the average column
+  // enough entries to pay for it, the slice is summed apart.
+  constexpr Index kEntriesPerColumn = 8;
+  constexpr Index kLeastSlice = 512;
+  const Index enough = kEntriesPerColumn * columns_ * all_rows_ / std::max<Index>(entry_count_, 1);
+  if (enough > rows()) {
+    return backend_->run(SparseToColumns{pattern_, first_column, by_row, values.data, column_side});
+  }
+  const Scratch sums(*backend_, column_side.rows, column_side.cols);
+  for_each_chunk(rows(), std::max(enough, kLeastSlice), [&](Index first, Index count) {
+    backend_->fill(sums, 0);
+    backend_->run(SparseToColumns{part(first, count).pattern_, first_column,
+                                  by_row.row_range(first, count), values.data, sums});
+    backend_->apply(sums.rows, sums.cols, Combine{1, column_side, 1, sums, column_side});
+  });
 }
 
 void Entries::add_column_totals(ConstView values, double* totals) const {

@@ -13,8 +13,13 @@ class Entries {
  public:
   Entries(Backend& backend, Index rows, Index columns)
       : backend_(&backend), columns_(columns), pattern_{{0, rows}} {}
-  Entries(Backend& backend, const SparseRows& pattern, Index columns, Index entry_count)
-      : backend_(&backend), columns_(columns), pattern_(pattern), entry_count_(entry_count) {}
+  Entries(Backend& backend, const SparseRows& pattern, Index columns, Index all_rows,
+          Index entry_count)
+      : backend_(&backend),
+        columns_(columns),
+        pattern_(pattern),
+        all_rows_(all_rows),
+        entry_count_(entry_count) {}
 
   Backend& backend() const { return *backend_; }
   Index rows() const { return pattern_.rows.count; }
@@ -24,6 +29,14 @@ class Entries {
   Index array_rows() const { return is_sparse() ? 1 : rows(); }
   Index array_cols() const { return is_sparse() ? entry_count_ : columns_; }
 
+  /// The same sparse entries under other column numbers. A negative one hides its entry.
+  Entries renumbered(const std::int32_t* column_of_entry, Index columns) const {
+    return {*backend_,
+            {pattern_.rows, pattern_.starts, column_of_entry},
+            columns,
+            all_rows_,
+            entry_count_};
+  }
   Entries part(Index first, Index count) const {
     Entries part = *this;
     part.pattern_.rows = pattern_.rows.part(first, count);
@@ -61,6 +74,7 @@ class Entries {
   Backend* backend_;
   Index columns_;
   SparseRows pattern_;
+  Index all_rows_ = 0;  // This and the next are of the whole sparse matrix.
   Index entry_count_ = 0;
 };
 

@@ -35,6 +35,7 @@ struct Setting {
     return {backend,
             {{0, shape.rows}, pattern->row_starts.data(), pattern->columns.data()},
             columns,
+            shape.rows,
             std::ssize(pattern->columns)};
   }
 

@@ -1,5 +1,6 @@
 #include "train/start.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -74,6 +75,11 @@ Model starting_model(Backend& backend, const Observations& observations,
       model.latent_mean(n, q) =
           found ? pca.scores(n, q) / std::sqrt(pca.variances[q]) : 0.1 * normal(random);
     }
+  }
+  // The prior is where an empty row belongs, and nothing will move it from there.
+  for (const Index n : observations.survey().empty_rows) {
+    std::fill_n(&model.latent_mean(n, 0), dims, 0.0);
+    std::fill_n(&model.latent_variance(n, 0), dims, 1.0);
   }
   model.inducing = spread_inducing(model, options.inducing, random);
   return model;

@@ -1,10 +1,7 @@
 // Stands in for cuda/thrust_setup.cu, since Thrust's device code needs nvcc.
 #include "cuda/thrust_setup.hpp"
 
-#include <algorithm>
-#include <numeric>
-#include <random>
-
+#include "formulas/permutation.hpp"
 #include "memory.hpp"
 #include "stream.hpp"
 
@@ -15,8 +12,8 @@ void shuffle_indices(std::int64_t* device_order, std::int64_t count, std::uint64
   if (harness::forbid_capture("Thrust") != cudaSuccess) harness::fail("Thrust would throw");
   harness::enqueue(stream, [=] {
     harness::open_array(device_order, count, "the output of shuffle_indices");
-    std::iota(device_order, device_order + count, std::int64_t{0});
-    std::shuffle(device_order, device_order + count, std::mt19937_64(seed));
+    const Permutation permutation(count, seed);
+    for (Index place = 0; place < count; ++place) device_order[place] = permutation(place);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "formulas/permutation.hpp"
 #include "model/pca.hpp"
 #include "model/small_problem.hpp"
 
@@ -73,7 +74,7 @@ TEST(Backend, AShuffleIsAPermutationThatFollowsItsSeed) {
   std::vector<Index> sorted(order.cols);
   std::iota(sorted.begin(), sorted.end(), 0);
   EXPECT_TRUE(std::ranges::is_permutation(shuffled(1), sorted));
-  EXPECT_EQ(shuffled(1), shuffled(1));
+  EXPECT_EQ(shuffled(1)[123], Permutation(order.cols, 1)(123));
   EXPECT_NE(shuffled(1), shuffled(2));
 }
 

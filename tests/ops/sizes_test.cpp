@@ -109,17 +109,19 @@ TEST_P(Large, WorkspaceDoesNotGrowWithRows) {
   const auto workspace_bytes = [](Index rows) {
     Context context(test_device());
     Arrays given = arguments({rows, 5, 2, 2});
-    // Few entries, and as many in every chunk.
+    // A sparse workspace follows the entries, so the same number is spread over the rows.
+    const Index entries = longest_chunk() / 64;
+    const Index spacing = rows / entries;
     for (Index n = 0; GetParam().sparse && n < rows; ++n) {
-      given.at("mask")(n, 0) = given.at("mask")(n, 1) = n % 64 == 0 ? 1 : 0;
+      given.at("mask")(n, 0) = given.at("mask")(n, 1) =
+          n % spacing == 0 && n / spacing < entries ? 1 : 0;
     }
     run(GetParam(), given, {.context = &context});
     return context.workspace_bytes();
   };
-  // Rows are split evenly, so only a whole number of chunks reaches the ceiling.
   const Index chunk = longest_chunk();
   const std::size_t ceiling = workspace_bytes(2 * chunk);
-  EXPECT_EQ(workspace_bytes(5 * chunk), ceiling);
+  EXPECT_LE(workspace_bytes(5 * chunk), ceiling);
   EXPECT_LE(workspace_bytes(3 * chunk + 1), ceiling);
 }
 
