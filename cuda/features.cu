@@ -66,10 +66,14 @@ __device__ __forceinline__ void find_features(const FeatureInputs<T>& in, int ro
                        }
                      });
   const T amplitude = in.amplitude[row];
+  bool is_nan[kTile];  // The exponential's clamp would hide a negative NaN.
+#pragma unroll
+  for (int i = 0; i < kTile; ++i)
+    is_nan[i] = exponents[i / 8][i / 4 % 2][i % 4] != exponents[i / 8][i / 4 % 2][i % 4];
 #pragma unroll
   for (int i = 0; i < kTile; ++i) {
     if (i % 8 == 0) exp2.template apply<false>(exponents[i / 8]);
-    out[i] = amplitude * exponents[i / 8][i / 4 % 2][i % 4];
+    out[i] = is_nan[i] ? static_cast<T>(NAN) : amplitude * exponents[i / 8][i / 4 % 2][i % 4];
   }
 }
 

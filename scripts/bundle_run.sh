@@ -18,7 +18,7 @@ stages=("${@:2}")
 python=${GPLVM_PYTHON:-python3}
 total_seconds=${GPLVM_SECONDS:-450}
 # Small problems that reach every kernel with ragged tiles and strided arguments.
-sanitizer_filter=${GPLVM_SANITIZER_FILTER:-Sizes.*:BoundSizes.*:Arguments.Strided*:*NaturalGradient*:*SmallFit.OneSeed*}
+sanitizer_filter=${GPLVM_SANITIZER_FILTER:-Sizes.*:BoundSizes.*:Arguments.Strided*:*NaturalGradient*:*SmallFit.OneSeed*:Entries/Sizes.*:Holes.FitsRepeat*}
 cores=$(nproc)
 records=()
 summary=()

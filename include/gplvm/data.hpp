@@ -44,7 +44,7 @@ struct SparseMatrix {
 /// Observations in host memory, dense or sparse. NaN means missing.
 struct Data {
   std::variant<DataView, SparseView> values;
-  /// Optional, N x D, for dense values. An entry's noise variance is its column's divided by its
+  /// Optional, N x D, for dense values. An entry's noise variance is inversely proportional to its
   /// weight. Weight zero means missing, whatever the value is.
   MatrixView<const double> weights;
 

@@ -21,6 +21,9 @@ struct GPLVM_API Model {
   std::vector<double> noise_variance;  ///< One value, or D
   std::vector<double> offset;          ///< D
   std::vector<double> scale;           ///< D
+  /// The geometric mean of the training entries' weights. noise_variance is that of an entry with
+  /// this weight, and it is the weight of an entry that is given none.
+  double typical_weight = 1;
 
   /// Column d's whitened inducing values are N(m_d, S_d), and S_d has one of two forms. The members
   /// of the other are empty.
@@ -45,7 +48,8 @@ struct GPLVM_API Model {
   std::vector<double> relevance() const;
   /// Per latent dimension. Near 1, the prior's variance, the dimension is unused.
   std::vector<double> median_latent_variance() const;
-  /// The noise variance in the data's own units: one value if all columns share it, else D.
+  /// The noise variance at weight 1, in the data's own units: one value if all columns share it,
+  /// else D.
   std::vector<double> noise_in_data_units() const;
   /// Throws InvalidArgument, naming the member, if shapes disagree or a value is out of range.
   void validate() const;

@@ -10,6 +10,9 @@
 
 namespace gplvm {
 
+/// For these operations, and so for predictions and full covariances. A row takes M^2 workspace.
+inline constexpr Index kMaxWeightedInducing = 2048;
+
 /// Which entries an operation covers. An array of "entries" is N x D without a pattern. With one it
 /// is 1 x (its number of entries), and the work follows that number, as do up to two arrays of
 /// workspace. A pattern's arrays are in the

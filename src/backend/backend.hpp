@@ -52,7 +52,7 @@ struct Product {
   Index stair_height = 1;  ///< For left_is_upper: how many rows share each step of the diagonal.
 };
 
-/// Work is queued in order and may not be done on return, apart from upload, download and shuffle.
+/// Work is queued in order and may not be done on return, apart from copies, eigen and shuffle.
 class Backend : public Memory {
  public:
   virtual std::string description() const = 0;

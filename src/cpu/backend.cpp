@@ -64,8 +64,10 @@ class CpuBackend final : public Backend {
 
   Index chunk_rows(Index width) const override {
     constexpr Index kValuesPerThread = 65536;  // About half of a core's second cache.
-    return team_.threads * kRowPadding *
-           std::clamp<Index>(kValuesPerThread / (width * kRowPadding), 1, 8);
+    constexpr Index kMostValues = Index{1} << 27;
+    const Index tiles =
+        team_.threads * std::clamp<Index>(kValuesPerThread / (width * kRowPadding), 1, 8);
+    return kRowPadding * std::clamp<Index>(kMostValues / (width * kRowPadding), 1, tiles);
   }
 
   void apply(Index rows, Index cols, const Formula& formula) override {

@@ -145,15 +145,16 @@ template <class T>
 struct ReadMaskedObservations {
   ReadObservations<T> plain;
   ConstView all_weights;  ///< Left out for ones.
+  double weight_factor;
   View weights;
   View observed;
 
   ReadMaskedObservations for_row(Index i) const {
-    return {plain.for_row(i), all_weights, weights, observed};
+    return {plain.for_row(i), all_weights, weight_factor, weights, observed};
   }
   GPLVM_FORMULA void operator()(Index i, Index d) const {
     const double value = plain.value(i, d);
-    const double weight = all_weights.given() ? all_weights(plain.rows[i], d) : 1;
+    const double weight = all_weights.given() ? weight_factor * all_weights(plain.rows[i], d) : 1;
     const bool present = (value == value) & (weight != 0);
     plain.out(i, d) = present ? value : 0;
     weights(i, d) = present ? weight : 0;

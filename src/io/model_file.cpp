@@ -22,8 +22,8 @@ std::string label_array(const std::string& name, std::size_t index) {
 template <class AnyModel, class Visit>
 void for_each_member(AnyModel& model, const Visit& visit) {
   auto& [latent_mean, latent_variance, inducing, lengthscale, signal_variance, jitter,
-         noise_variance, offset, scale, inducing_mean, basis, spectrum, covariances, covariance_of,
-         elbo, elbo_trace, observed, column_names, labels] = model;
+         noise_variance, offset, scale, typical_weight, inducing_mean, basis, spectrum, covariances,
+         covariance_of, elbo, elbo_trace, observed, column_names, labels] = model;
   visit("latent_mean", latent_mean);
   visit("latent_variance", latent_variance);
   visit("inducing", inducing);
@@ -33,6 +33,7 @@ void for_each_member(AnyModel& model, const Visit& visit) {
   visit("noise_variance", noise_variance);
   visit("offset", offset);
   visit("scale", scale);
+  visit("typical_weight", typical_weight);
   visit("inducing_mean", inducing_mean);
   visit("basis", basis);
   visit("spectrum", spectrum);

@@ -43,7 +43,7 @@ Rows Bound::load(RowSet rows) {
 
 void Bound::start_collecting(RowSet rows) {
   collected_ = rows;
-  loaded_ = {};
+  forget_loaded_rows();
   // Without weights, every column has one entry per row.
   const Index summed =
       (observations_.survey().weighted ? row_count_ : weight_totals_) - totals_.data;

@@ -74,6 +74,8 @@ class Bound {
   virtual ConstView inducing_divergence() const = 0;
 
   void start_collecting(RowSet rows);
+  /// Call after the latents have moved.
+  void forget_loaded_rows() { loaded_ = {}; }
   template <class Visit>
   void for_each_collected_chunk(Visit visit) {
     for_each_chunk(collected_.count, chunk_mean_.rows,

@@ -1,5 +1,6 @@
 #include "model/data_survey.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 #include <map>
@@ -16,6 +17,7 @@ struct ColumnMoments {
   double weight = 0;
   double mean = 0;
   double squares = 0;
+  bool varies = false;
 };
 
 std::vector<ColumnMoments> find_moments(const Data& data, Index columns) {
@@ -23,6 +25,7 @@ std::vector<ColumnMoments> find_moments(const Data& data, Index columns) {
   for_each_observed(data, [&](Index, Index d, double value, double weight) {
     ColumnMoments& column = moments[d];
     if (column.weight == 0) column.first = value;
+    column.varies = column.varies || value != column.first;
     column.weight += weight;
     column.mean += weight * (value - column.first);
   });
@@ -56,7 +59,7 @@ void shrink_means(const DataSurvey& survey, double within, std::vector<double>& 
     const double evidence = static_cast<double>(survey.counts[d]) * between;
     if (survey.counts[d] < survey.rows) {
       means[d] =
-          evidence > 0 ? means[d] + (common - means[d]) * within / (evidence + within) : common;
+          evidence > 0 ? means[d] + (common - means[d]) * (within / (evidence + within)) : common;
     }
   }
 }
@@ -104,30 +107,38 @@ DataSurvey survey_data(const Data& data) {
 
 Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column) {
   const std::vector<ColumnMoments> moments = find_moments(data, survey.columns);
-  Standardization result;
+  Standardization result{.typical_weight =
+                             std::exp(survey.log_weights / static_cast<double>(survey.entries))};
+  std::vector<double> deviations;  // Of the columns that vary.
   double squares = 0;
   double freedom = 0;
   for (Index d = 0; d < survey.columns; ++d) {
     result.offset.push_back(moments[d].mean);
     if (survey.counts[d] < 2) continue;
+    if (moments[d].varies) deviations.push_back(std::sqrt(moments[d].squares / moments[d].weight));
     const auto count = static_cast<double>(survey.counts[d]);
     squares += moments[d].squares / moments[d].weight * count;
     freedom += survey.counts[d] < survey.rows ? count - 1 : count;
   }
   if (!std::isfinite(squares))
     throw InvalidArgument("data are too large: their variance overflows");
+  if (!deviations.empty() && !std::isnormal(squares / freedom)) {
+    throw InvalidArgument("data are too small: their variance underflows");
+  }
   const double overall = squares > 0 ? std::sqrt(squares / freedom) : 1;
   result.scale.assign(survey.columns, overall);
-  if (!per_column) {
-    shrink_means(survey, squares > 0 ? squares / freedom : 0, result.offset);
-    return result;
-  }
+  // Columns in units of their own say nothing about each other, so only an empty one's mean moves.
+  shrink_means(survey, squares > 0 && !per_column ? squares / freedom : 0, result.offset);
+  if (!per_column || deviations.empty()) return result;
+
+  const auto median = deviations.begin() + (std::ssize(deviations) - 1) / 2;
+  std::ranges::nth_element(deviations, median);
   for (Index d = 0; d < survey.columns; ++d) {
     // A column that only rounding keeps from being constant must not be blown up to unit size.
     const double rounding =
-        64 * std::numeric_limits<double>::epsilon() * std::max(std::abs(moments[d].mean), overall);
+        64 * std::numeric_limits<double>::epsilon() * std::max(std::abs(moments[d].mean), *median);
     const double deviation = std::sqrt(moments[d].squares / moments[d].weight);
-    if (deviation > rounding) result.scale[d] = deviation;
+    result.scale[d] = deviation > rounding ? deviation : *median;
   }
   return result;
 }

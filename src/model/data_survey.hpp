@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gplvm/data.hpp"
+#include "gplvm/model.hpp"
 
 namespace gplvm {
 
@@ -50,7 +51,12 @@ DataSurvey survey_data(const Data& data);
 struct Standardization {
   std::vector<double> offset;
   std::vector<double> scale;
+  double typical_weight = 1;
 };
+
+inline Standardization standardization_of(const Model& model) {
+  return {model.offset, model.scale, model.typical_weight};
+}
 
 /// Centres each column, and scales all by one deviation or each by its own.
 Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column);

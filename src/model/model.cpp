@@ -45,7 +45,8 @@ std::vector<double> Model::median_latent_variance() const {
 std::vector<double> Model::noise_in_data_units() const {
   std::vector<double> noises;
   for (std::size_t d = 0; d < scale.size(); ++d) {
-    noises.push_back(noise_variance.at(noise_variance.size() == 1 ? 0 : d) * scale[d] * scale[d]);
+    noises.push_back(noise_variance.at(noise_variance.size() == 1 ? 0 : d) * typical_weight *
+                     scale[d] * scale[d]);
   }
   const bool one_scale = std::ranges::adjacent_find(scale, std::not_equal_to()) == scale.end();
   if (noise_variance.size() == 1 && one_scale) noises.resize(1);
@@ -64,6 +65,7 @@ void validate_parameters(const Model& model) {
   require_matrix("latent_variance", model.latent_variance, rows, dims, Range::positive);
   require_vector("lengthscale", model.lengthscale, dims, Range::positive);
   require_vector("signal_variance", {&model.signal_variance, 1}, 1, Range::positive);
+  require_vector("typical_weight", {&model.typical_weight, 1}, 1, Range::positive);
   require_vector("jitter", {&model.jitter, 1}, 1, Range::non_negative);
   require_vector("noise_variance", model.noise_variance,
                  model.noise_variance.size() == 1 ? 1 : columns, Range::positive);

@@ -24,7 +24,10 @@ Observations::Observations(Backend& backend, const Data& data, DataSurvey survey
     : backend_(backend),
       survey_(std::move(survey)),
       offset_(place(standardization.offset.data(), columns(), true)),
-      log_jacobian_(survey_.log_weights / 2) {
+      weight_factor_(data.weights.given() ? 1 / standardization.typical_weight : 1),
+      log_jacobian_(
+          (survey_.log_weights + static_cast<double>(survey_.entries) * std::log(weight_factor_)) /
+          2) {
   std::vector<double> inverse_scale;
   for (Index d = 0; d < columns(); ++d) {
     inverse_scale.push_back(1 / standardization.scale[d]);
@@ -79,7 +82,8 @@ Tile TileReader::read(RowSet rows) const {
                                         array(0)};
         if (!source_.survey_.weighted) return backend.apply(rows.count, view.cols, plain);
         backend.apply(rows.count, view.cols,
-                      ReadMaskedObservations<T>{plain, source_.weights_, array(1), array(2)});
+                      ReadMaskedObservations<T>{plain, source_.weights_, source_.weight_factor_,
+                                                array(1), array(2)});
       },
       source_.dense_);
   return {{backend, rows.count, source_.columns()}, array(0), array(1), array(2)};

@@ -49,6 +49,7 @@ class Observations {
   std::vector<std::shared_ptr<void>> copies_;
   const double* offset_;
   const double* inverse_scale_ = nullptr;
+  double weight_factor_;
   double log_jacobian_;
   DataView dense_;
   ConstView weights_;

@@ -144,7 +144,9 @@ Score score(Context& context, const Model& model, const Latents<const double>& l
     const Index at = survey.sparse ? entry++ : n * survey.columns + d;
     const double error = value - predicted.mean.values[at];
     const double noise = noise_of(model, d) * model.scale[d] * model.scale[d];
-    const double variance = predicted.variance.values[at] + noise * (1 / weight - 1);
+    const double variance =
+        predicted.variance.values[at] +
+        (data.weights.given() ? noise * (model.typical_weight / weight - 1) : 0);
     squares += error * error;
     nlpd += (std::log(2 * std::numbers::pi * variance) + error * error / variance) / 2;
     rows += std::exchange(last_row, n) != n ? 1 : 0;

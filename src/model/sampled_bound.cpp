@@ -108,6 +108,7 @@ void SampledBound::svi_pass(RowSet batch, const SviClock* clock, double* paramet
                           layout_.log_variances(parameters));
   Backward backward{d_kernel, x, for_mean, mover};
   pass(batch, clock, &backward);
+  forget_loaded_rows();
   workers_.sum(View(x.data, 1, x.size()));
   backend_.multiply({transposed(basis_), x, half});
   backend_.multiply({half, basis_, x});

@@ -141,7 +141,7 @@ Gaussians transform(Context& context, const Model& model, const Data& data) {
   DataSurvey survey = survey_for(model, data);
   survey.weighted = true;  // One path serves rows with holes and without.
   Backend& backend = context.backend();
-  const Observations observations(backend, data, survey, {model.offset, model.scale});
+  const Observations observations(backend, data, survey, standardization_of(model));
   Decoder decoder(backend, model);
   const Candidates candidates(backend, model, decoder);
   const Index dims = model.inducing.cols;

@@ -1,16 +1,30 @@
 #include "ops/weighted_statistics.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "ops/packed.hpp"
 
 namespace gplvm {
+namespace {
+
+Index checked_pair_count(Index inducing_count) {
+  if (inducing_count > kMaxWeightedInducing) {
+    throw InvalidArgument(
+        fmt::format("inducing must be at most {} for predictions and per-entry weights, not {}",
+                    kMaxWeightedInducing, inducing_count));
+  }
+  return packed_size(inducing_count);
+}
+
+}  // namespace
 
 RowTerms::RowTerms(Backend& backend, const Rbf<const double>& kernel, ConstView whitener)
     : backend_(backend),
       kernel_(kernel),
       whitener_(whitener),
-      indices_(backend, 2, packed_size(whitener.rows)),
+      indices_(backend, 2, checked_pair_count(whitener.rows)),
       pairs_{indices_.row(0), indices_.row(1)},
       squares_(backend, indices_.cols, kernel.inducing.cols) {
   backend.apply(whitener.rows, whitener.rows, ListPairs{kernel.inducing, pairs_, squares_});

@@ -62,6 +62,7 @@ bool choose_sampling(const FitOptions& options, const DataSurvey& survey,
   constexpr Index kFewGroupsPerRow = 200;
   constexpr Index kSmallWork = 200'000'000;
   if (!survey.weighted) return false;  // Complete columns share a basis exactly.
+  require_between("inducing, for data with holes,", options.inducing, 1, kMaxWeightedInducing);
   const Index groups = std::ranges::max(group_of) + 1;
   const Index values = groups * packed_size(options.inducing);
   if (options.covariance == Covariance::full || options.method == Method::collapsed) {
@@ -168,7 +169,7 @@ double collapsed_bound(Context& context, const Model& model, const Data& data) {
         fmt::format("data has {} rows, but the model has {}", survey.rows, layout.rows));
   }
   Backend& backend = context.backend();
-  const Observations observations(backend, data, survey, {model.offset, model.scale});
+  const Observations observations(backend, data, survey, standardization_of(model));
   const auto bound = closed_form_bound({backend, observations, layout, model.jitter},
                                        find_groups(data, survey, layout.noise_count == 1));
   return require_finite_bound(bound->collapsed(to_device(backend, flatten(model)).data));

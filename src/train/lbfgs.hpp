@@ -20,7 +20,7 @@ struct Objective {
 /// only their inner products.
 class Lbfgs {
  public:
-  /// `point` is moved in place, and always holds the best point so far.
+  /// `point` is moved in place, and always holds the last point accepted.
   Lbfgs(Backend& backend, View point, Objective objective);
 
   /// False when not even the preconditioned gradient leads uphill.

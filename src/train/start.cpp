@@ -61,6 +61,7 @@ Model starting_model(Backend& backend, const Observations& observations,
   Model model;
   model.offset = standardization.offset;
   model.scale = standardization.scale;
+  model.typical_weight = standardization.typical_weight;
   model.noise_variance.assign(options.noise_per_column ? observations.columns() : 1,
                               kNoiseVariance);
   model.latent_mean = Matrix(rows, dims);

@@ -30,10 +30,11 @@ SviSchedule::SviSchedule(const FitOptions& options, Index rows, Index entries)
       last_step_(options.max_steps > 0 ? options.max_steps
                                        : kWindowsByDefault * window_length(epoch_steps_)),
       cool_down_start_(last_step_ - last_step_ / 4),
+      group_steps_(std::clamp<Index>(last_step_ / 8, 1, kStepsPerGroup)),
       least_gain_(options.tolerance * static_cast<double>(entries)),
       best_window_(-std::numeric_limits<double>::infinity()) {}
 
-Index SviSchedule::next_group() const { return std::min(kStepsPerGroup, last_step_ - step_); }
+Index SviSchedule::next_group() const { return std::min(group_steps_, last_step_ - step_); }
 
 SviClock SviSchedule::rates() const {
   const double heat = step_ <= cool_down_start_
@@ -44,7 +45,7 @@ SviClock SviSchedule::rates() const {
           // The noise is held at first, so that the latents spread before it can explain them away.
           .noise_rate = step_ == 0 ? 0 : 0.05 * heat,
           // By the end q(v) averages over about an epoch.
-          .statistics_rate = std::max(0.25 * heat, 1 / static_cast<double>(epoch_steps_)),
+          .statistics_rate = std::clamp(1 / static_cast<double>(epoch_steps_), 0.25 * heat, 0.25),
           .latent_rate = 0.9};
 }
 

@@ -30,6 +30,7 @@ class SviSchedule {
   Index epoch_steps_;
   Index last_step_;
   Index cool_down_start_;
+  Index group_steps_;
   double least_gain_;
   Index step_ = 0;
   double caution_ = 1;

@@ -12,6 +12,7 @@
 #include "support/assertions.hpp"
 #include "support/environment.hpp"
 #include "support/generated_data.hpp"
+#include "support/random.hpp"
 
 namespace gplvm::testing {
 namespace {
@@ -160,6 +161,43 @@ TEST_F(FullFit, SviFindsTheNoiseAndTheDimensions) {
           .model;
   EXPECT_NEAR(std::sqrt(model.noise_in_data_units()[0]), 0.1, 0.01);
   EXPECT_EQ(dimensions_in_use(model), 2);
+}
+
+/// Five noisy sinusoids of one latent.
+Matrix waves(Index rows) {
+  Random random(0);
+  Matrix y(rows, 5);
+  for (Index n = 0; n < rows; ++n) {
+    const double phase = random.uniform(-3, 3);
+    for (Index d = 0; d < y.cols; ++d)
+      y(n, d) = std::sin(phase + static_cast<double>(d)) + 0.05 * random.normal();
+  }
+  return y;
+}
+
+TEST_F(FullFit, SviWithEveryRowInTheBatchFindsTheNoise) {
+  const Model model =
+      fit_on_test_device(waves(60), {.latent_dim = 2, .inducing = 10, .method = Method::svi}).model;
+  EXPECT_NEAR(std::sqrt(model.noise_in_data_units()[0]), 0.05, 0.015);
+}
+
+TEST_P(SmallFit, TheUnitOfTheWeightsDoesNotMatter) {
+  options.device = test_device();
+  const auto bound_with = [&](double weight) {
+    const Matrix weights(y.rows, y.cols, weight);
+    return fit({y.view(), weights.view()}, options).model.elbo;
+  };
+  EXPECT_NEAR(bound_with(1e-8), bound_with(1), 1e-5);
+}
+
+TEST(Fit, OneHugeColumnDoesNotMakeTheOthersLookConstant) {
+  Matrix y = waves(20);
+  for (Index n = 0; n < y.rows; ++n) y(n, 0) *= 1e16;
+  const Model model =
+      fit(y.view(), {.inducing = 5, .scale_per_column = true, .max_steps = 1}).model;
+  EXPECT_LT(model.scale[1], 1);
+  for (double& value : y.values) value *= 1e-190;
+  EXPECT_TRUE(refuses([&] { fit(y.view()); }, "small"));
 }
 
 TEST_F(FullFit, OilFlowEndsAbove9000Nats) {

@@ -46,7 +46,7 @@ double collapsed_bound(const Model& model, const Matrix& data, const Matrix& wei
   T bound = -latent_divergence(in.at("mean"), in.at("variance"));
   for (Index n = 0; n < y.rows; ++n) {
     for (Index d = 0; d < y.cols; ++d) {
-      const T weight = weights.values.empty() ? 1 : weights(n, d);
+      const T weight = weights.values.empty() ? 1 : T{weights(n, d)} / model.typical_weight;
       if (weight == 0 || std::isnan(data(n, d))) continue;
       y(n, d) = (T(data(n, d)) - model.offset[d]) / model.scale[d];
       precision(n, d) = weight / noise_of(model, d);
