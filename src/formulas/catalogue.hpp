@@ -38,7 +38,7 @@ using Formula = std::variant<
     NoiseStep, LatentPreconditioner, InducingPreconditioner,
     // newton.hpp
     ScaleColumnsByRoot, SlopeMap, RowCurvatures, MeanGradients, SolveRows, MoveLatents, Psi1Slopes,
-    EntryCurvatures<false>, EntryCurvatures<true>, ReconcileCurvature,
+    EntryCurvatures<false>, EntryCurvatures<true>, RaiseToTrueCurvature, AddSlopeVariance,
     // entries.hpp
     OnDense<WeighEntries>, OnSparse<WeighEntries>, OnDense<HideUnweighted>,
     OnSparse<HideUnweighted>, OnDense<ShrinkDoubtful>, OnSparse<ShrinkDoubtful>, FinishVariance,

@@ -133,20 +133,34 @@ struct EntryCurvatures : RowSum {
   }
 };
 
-/// Q x rows. The gradient by a variance is minus half the true curvature. Where that is known it
-/// makes up for what Gauss-Newton leaves out; where it is not, Gauss-Newton stands in for it.
-struct ReconcileCurvature {
-  bool d_variance_known;
-  View d_variance;
+/// Q x rows. The gradient by a variance is minus half the true curvature, which also has the
+/// predictive variance's share. Without that share, steps along weak dimensions overshoot.
+struct RaiseToTrueCurvature {
+  ConstView d_variance;
   View curvatures;
 
   GPLVM_FORMULA void operator()(Index q, Index n) const {
     double& diagonal = curvatures(q * d_variance.cols + q, n);
-    if (d_variance_known) {
-      diagonal = at_least(diagonal, 1 - 2 * d_variance(n, q));
-    } else {
-      d_variance(n, q) = (1 - diagonal) / 2;
-    }
+    diagonal = at_least(diagonal, 1 - 2 * d_variance(n, q));
+  }
+};
+
+/// M x rows, for one dimension. Samples give no usable curvature, so that share is taken to be the
+/// weighted posterior variance of the slopes, and the whole stands in for the variance's gradient.
+struct AddSlopeVariance : ColumnSum {
+  ConstView feature_slopes;  ///< Whitened, in the basis of S.
+  ConstView shortfall;       ///< sum_d weight beta_d (1 - s_d)
+  const double* total_precision;
+  const double* signal_variance;
+  const double* lengthscale;
+  double* diagonal;
+  View d_variance;  ///< rows x 1
+
+  GPLVM_FORMULA double term(Index j, Index n) const { return shortfall(j, n) * feature_slopes(j, n) * feature_slopes(j, n); }
+  GPLVM_FORMULA void store(Index n, double explained) const {
+    const double prior = total_precision[n] * *signal_variance / (*lengthscale * *lengthscale);
+    diagonal[n] += at_least(prior - explained, 0.0);
+    d_variance(n, 0) = (1 - diagonal[n]) / 2;
   }
 };
 

@@ -59,23 +59,24 @@ void SharedCurvature::find(const StatisticsChunk& chunk, Index first, View out) 
           {}, in.center.col_range(first, count), in.precision.col_range(first, count), sums, out});
 }
 
+void find_psi1_slopes(Backend& backend, const RbfChunk<double>& for_psi1, ConstView psi1, Index q, View out) {
+  const FeatureInputs<double> in = for_psi1.feature_inputs();
+  backend.apply(out.rows, out.cols, Psi1Slopes{psi1, in.center.row(q), in.precision.row(q), in.inducing.col_range(q, 1), out});
+}
+
 EntryCurvature::EntryCurvature(const Tile& tile, const Prior& prior,
-                               const RbfChunk<double>& for_psi1, ConstView psi1, ConstView for_mean,
-                               View d_variance, bool d_variance_known)
-    : RowArray(tile.entries.backend(), d_variance.cols * d_variance.cols, d_variance.rows) {
+                               const RbfChunk<double>& for_psi1, ConstView psi1, ConstView for_mean)
+    : RowArray(tile.entries.backend(), prior.kernel().inducing.cols * prior.kernel().inducing.cols, psi1.cols) {
   const Entries& entries = tile.entries;
   Backend& backend = entries.backend();
-  const FeatureInputs<double> in = for_psi1.feature_inputs();
-  const Index dims = d_variance.cols;
+  const Index dims = prior.kernel().inducing.cols;
   const EntryArray weights(entries);
   const Scratch slopes(backend, dims, weights.size(),
                        round_up(weights.size(), 512) + 40);  // Skewed across cache sets.
   const RowArray derivative(backend, psi1.rows, cols);
   entries.apply(WeighEntries{tile.weights, {}, weights, prior.beta()});
   for (Index q = 0; q < dims; ++q) {
-    backend.apply(psi1.rows, cols,
-                  Psi1Slopes{psi1, in.center.row(q), in.precision.row(q),
-                             in.inducing.col_range(q, 1), derivative});
+    find_psi1_slopes(backend, for_psi1, psi1, q, derivative);
     entries.to_entries(derivative, for_mean, View(slopes.row(q), weights.rows, weights.cols));
   }
   const Index cells = cols * EntryCurvatures<false>::cells(dims);
@@ -87,18 +88,18 @@ EntryCurvature::EntryCurvature(const Tile& tile, const Prior& prior,
     backend.apply(cells, entries.columns(),
                   EntryCurvatures<false>{{}, {}, 0, weights, slopes, *this});
   }
-  backend.apply(dims, cols, ReconcileCurvature{d_variance_known, d_variance, *this});
 }
 
-NewtonSteps::NewtonSteps(Backend& backend, ConstView mean, ConstView d_mean, View curvatures)
+NewtonSteps::NewtonSteps(Backend& backend, ConstView mean, const Latents<double>& gradient, View curvatures)
     : RowArray(backend, mean.cols, mean.rows) {
-  backend.apply(rows, cols, MeanGradients{mean, d_mean, *this});
+  backend.apply(rows, cols, RaiseToTrueCurvature{gradient.variance, curvatures});
+  backend.apply(rows, cols, MeanGradients{mean, gradient.mean, *this});
   backend.apply(1, cols, SolveRows{{}, curvatures, *this});
 }
 
 void LatentMover::step(RowSet rows, const Latents<const double>& latents,
                        const Latents<double>& gradient, View curvatures) const {
-  const NewtonSteps steps(backend_, latents.mean, gradient.mean, curvatures);
+  const NewtonSteps steps(backend_, latents.mean, gradient, curvatures);
   backend_.apply(rows.count, means_.cols,
                  MoveLatents{rows, steps, latents.variance, gradient.variance, lengthscale_, rate_,
                              0, means_, log_variances_});

@@ -40,12 +40,14 @@ class SharedCurvature {
   Scratch<> slope_map_;
 };
 
-/// For data with holes. `for_mean`, D x M, turns Psi1 into predicted means. `d_variance` is read if
-/// it is known, and otherwise written.
+/// For data with holes. `for_mean`, D x M, turns Psi1 into predicted means. 
 struct EntryCurvature : RowArray<double> {
   EntryCurvature(const Tile& tile, const Prior& prior, const RbfChunk<double>& for_psi1,
-                 ConstView psi1, ConstView for_mean, View d_variance, bool d_variance_known);
+                 ConstView psi1, ConstView for_mean);
 };
+
+/// M x rows: the derivative of Psi1 along dimension q.
+void find_psi1_slopes(Backend& backend, const RbfChunk<double>& for_psi1, ConstView psi1, Index q, View out);
 
 /// The most values per row that EntryCurvature holds in one array.
 inline Index entry_curvature_width(const Observations& observations, Index dims) {
@@ -54,7 +56,7 @@ inline Index entry_curvature_width(const Observations& observations, Index dims)
 
 /// Q x rows. Overwrites the curvatures.
 struct NewtonSteps : RowArray<double> {
-  NewtonSteps(Backend& backend, ConstView mean, ConstView d_mean, View curvatures);
+  NewtonSteps(Backend& backend, ConstView mean, const Latents<double>& gradient, View curvatures);
 };
 
 class LatentMover {

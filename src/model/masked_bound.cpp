@@ -146,7 +146,7 @@ void MaskedBound::svi_pass(RowSet batch, const SviClock* clock, double* paramete
                           layout_.log_variances(parameters));
   collect_and_backward(batch, d_globals, [&](const LatentChunk& chunk) {
     const EntryCurvature curvatures(chunk.tile, prior_, chunk.values.for_psi1, chunk.values.psi1,
-                                    for_mean, chunk.gradient.variance, true);
+                                    for_mean);
     mover.step(chunk.rows, chunk.values.latents, chunk.gradient, curvatures);
   });
 }

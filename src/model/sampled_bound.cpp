@@ -56,6 +56,27 @@ void SampledBound::add_sample(const Rows& rows, ConstView points, bool second, V
   chunk.backward({Layout::feature_major, features, d_features}, out);
 }
 
+void SampledBound::move_latents(const Rows& rows, const Backward& backward, ConstView shortfall, const Latents<double>& gradient) {
+  const Index count = rows.set.count;
+  const Rbf<const double> kernel = prior_.kernel();
+  const RbfChunk<double> for_psi1(backend_, Moment::psi1, rows.latents, kernel);
+  const RowArray psi1(backend_, basis_.rows, count);
+  for_psi1.features(psi1);
+  const EntryCurvature curvatures(rows.tile, prior_, for_psi1, psi1, backward.for_mean);
+
+  const RowArray total_precision(backend_, 1, count);
+  const RowArray slopes(backend_, basis_.rows, count);
+  const RowArray rotated(backend_, basis_.rows, count);
+  rows.tile.entries.to_rows({prior_.beta(), mean_.rows, 1}, rows.tile.weights, total_precision);
+  for (Index q = 0; q < layout_.dims; ++q) {
+    find_psi1_slopes(backend_, for_psi1, psi1, q, slopes);
+    backend_.multiply({rotated_whitener_, slopes, rotated});
+    backend_.apply(rotated.rows, count, AddSlopeVariance{{}, rotated, shortfall, total_precision.data, kernel.signal_variance, &kernel.lengthscale[q],
+                                                         curvatures.row(q * layout_.dims + q), gradient.variance.col_range(q, 1)});
+  }
+  backward.mover.step(rows.set, rows.latents, gradient, curvatures);
+}
+
 void SampledBound::pass(RowSet collected, const SviClock* clock, Backward* backward) {
   const Index size = basis_.rows;
   start_collecting(collected);
@@ -81,14 +102,7 @@ void SampledBound::pass(RowSet collected, const SviClock* clock, Backward* backw
     }
     entries.add_to_columns(squared_features, rows.tile.weights, batch_a_);
     add_plain_sums(rows, squares);
-    if (!backward) return;
-
-    const RbfChunk<double> for_psi1(backend_, Moment::psi1, rows.latents, prior_.kernel());
-    const View psi1 = shortfall;
-    for_psi1.features(psi1);
-    const EntryCurvature curvatures(rows.tile, prior_, for_psi1, psi1, backward->for_mean,
-                                    gradient.variance, false);
-    backward->mover.step(rows.set, rows.latents, gradient, curvatures);
+    if (backward) move_latents(rows, *backward, shortfall, gradient);
   });
   workers_.sum(View(batch_.data, 1, batch_.size()));
   finish_collecting();

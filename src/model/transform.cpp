@@ -113,8 +113,8 @@ void climb(Decoder& decoder, const Tile& tile, ConstView d_terms, ConstView d_ps
     decoder.terms().backward(chunk, d_terms, d_psi1,
                              {{d_mean, trial.d_variance()}, data_term, unused});
     const EntryCurvature curvatures(tile, prior, chunk.for_psi1, chunk.psi1,
-                                    decoder.coefficients().for_mean(), trial.d_variance(), true);
-    const NewtonSteps steps(backend, trial.mean(), d_mean, curvatures);
+                                    decoder.coefficients().for_mean());
+    const NewtonSteps steps(backend, trial.mean(), {d_mean, trial.d_variance()}, curvatures);
 
     backend.apply(count, dims,
                   JudgeTrials{{}, divergence, data_term, best_value.data, rates.data, kept});

@@ -136,7 +136,7 @@ FitResult fit(const Data& data, const FitOptions& options) {
   Context context(choose_device(options, method, survey.rows), {.threads = options.threads});
   Backend& backend = context.backend();
   const Observations observations(backend, data, survey, standardization);
-  Model model = starting_model(backend, observations, standardization, options);
+  Model model = starting_model(backend, observations, standardization, options, method);
   const Buffer<> parameters = to_device(backend, flatten(model));
   const BoundSetting setting{backend, observations, layout_of(model), model.jitter};
   const std::unique_ptr<ClosedFormBound> closed_form =

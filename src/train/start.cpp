@@ -11,8 +11,10 @@
 namespace gplvm {
 namespace {
 
-// A start with little noise keeps weak dimensions alive until the fit can judge them.
-constexpr double kNoiseVariance = 0.01;
+// Little noise keeps weak dimensions alive until the collapsed fit can judge them. SVI starts with
+// more, because its first posteriors rest on one batch and would be far too sure.
+constexpr double kCollapsedNoiseVariance = 0.01;
+constexpr double kSviNoiseVariance = 0.1;
 constexpr double kLatentVariance = 0.03;
 
 /// k-means++ seeding over a sample of the rows, with distances in lengthscales. Once every distinct
@@ -50,7 +52,7 @@ Matrix spread_inducing(const Model& model, Index count, std::mt19937_64& random)
 }  // namespace
 
 Model starting_model(Backend& backend, const Observations& observations,
-                     const Standardization& standardization, const FitOptions& options) {
+                     const Standardization& standardization, const FitOptions& options, Method method) {
   const Index rows = observations.rows();
   const Index dims = options.latent_dim;
   const PrincipalComponents pca =
@@ -63,7 +65,7 @@ Model starting_model(Backend& backend, const Observations& observations,
   model.scale = standardization.scale;
   model.typical_weight = standardization.typical_weight;
   model.noise_variance.assign(options.noise_per_column ? observations.columns() : 1,
-                              kNoiseVariance);
+                              method == Method::svi ? kSviNoiseVariance : kCollapsedNoiseVariance);
   model.latent_mean = Matrix(rows, dims);
   model.latent_variance = Matrix(rows, dims, kLatentVariance);
   const double total = std::accumulate(pca.variances.begin(), pca.variances.end(), 0.0);
