@@ -87,11 +87,11 @@ def _shrunk(case: Case) -> Case:
 def suite(name: str) -> list[Case]:
     """The cases, most important first, because a time budget drops the last ones."""
     if name == "gpu":
-        # The targets for steps are set against a peer on two CPU cores.
-        steps = [replace(case, target=None) for case in _steps()]
         shape: Settings = {"n": 1_000_000, "m": 128, "q": 10}
-        operations = [*_operations(shape, 1_000_000), *_weighted(100_000)]
-        return [*operations, *steps, _collapsed(100_000, 128, 20)]
+        cases = [*_operations(shape, 1_000_000), *_weighted(100_000), *_steps()]
+        cases.append(_collapsed(100_000, 128, 20))
+        # The other targets are set against peers on two CPU cores.
+        return [case if case.workload == "psi" else replace(case, target=None) for case in cases]
     shape = {"n": 20_480, "m": 100, "q": 10}
     generated = [*_operations(shape, 100_000), *_weighted(20_480), *_steps()]
     generated.append(_collapsed(1000, 50, 200))
