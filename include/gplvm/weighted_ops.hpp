@@ -15,8 +15,7 @@ inline constexpr Index kMaxWeightedInducing = 2048;
 
 /// Which entries an operation covers. An array of "entries" is N x D without a pattern. With one it
 /// is 1 x (its number of entries), and the work follows that number, as do up to two arrays of
-/// workspace. A pattern's arrays are in the
-/// context's memory.
+/// workspace. A pattern's arrays are in the context's memory.
 using EntryPattern = std::optional<SparsePattern>;
 
 /// As a gradient, each member may be left out.

@@ -156,7 +156,9 @@ struct AddSlopeVariance : ColumnSum {
   double* diagonal;
   View d_variance;  ///< rows x 1
 
-  GPLVM_FORMULA double term(Index j, Index n) const { return shortfall(j, n) * feature_slopes(j, n) * feature_slopes(j, n); }
+  GPLVM_FORMULA double term(Index j, Index n) const {
+    return shortfall(j, n) * feature_slopes(j, n) * feature_slopes(j, n);
+  }
   GPLVM_FORMULA void store(Index n, double explained) const {
     const double prior = total_precision[n] * *signal_variance / (*lengthscale * *lengthscale);
     diagonal[n] += at_least(prior - explained, 0.0);

@@ -59,14 +59,18 @@ void SharedCurvature::find(const StatisticsChunk& chunk, Index first, View out) 
           {}, in.center.col_range(first, count), in.precision.col_range(first, count), sums, out});
 }
 
-void find_psi1_slopes(Backend& backend, const RbfChunk<double>& for_psi1, ConstView psi1, Index q, View out) {
+void find_psi1_slopes(Backend& backend, const RbfChunk<double>& for_psi1, ConstView psi1, Index q,
+                      View out) {
   const FeatureInputs<double> in = for_psi1.feature_inputs();
-  backend.apply(out.rows, out.cols, Psi1Slopes{psi1, in.center.row(q), in.precision.row(q), in.inducing.col_range(q, 1), out});
+  backend.apply(
+      out.rows, out.cols,
+      Psi1Slopes{psi1, in.center.row(q), in.precision.row(q), in.inducing.col_range(q, 1), out});
 }
 
 EntryCurvature::EntryCurvature(const Tile& tile, const Prior& prior,
                                const RbfChunk<double>& for_psi1, ConstView psi1, ConstView for_mean)
-    : RowArray(tile.entries.backend(), prior.kernel().inducing.cols * prior.kernel().inducing.cols, psi1.cols) {
+    : RowArray(tile.entries.backend(), prior.kernel().inducing.cols * prior.kernel().inducing.cols,
+               psi1.cols) {
   const Entries& entries = tile.entries;
   Backend& backend = entries.backend();
   const Index dims = prior.kernel().inducing.cols;
@@ -90,7 +94,8 @@ EntryCurvature::EntryCurvature(const Tile& tile, const Prior& prior,
   }
 }
 
-NewtonSteps::NewtonSteps(Backend& backend, ConstView mean, const Latents<double>& gradient, View curvatures)
+NewtonSteps::NewtonSteps(Backend& backend, ConstView mean, const Latents<double>& gradient,
+                         View curvatures)
     : RowArray(backend, mean.cols, mean.rows) {
   backend.apply(rows, cols, RaiseToTrueCurvature{gradient.variance, curvatures});
   backend.apply(rows, cols, MeanGradients{mean, gradient.mean, *this});

@@ -40,14 +40,15 @@ class SharedCurvature {
   Scratch<> slope_map_;
 };
 
-/// For data with holes. `for_mean`, D x M, turns Psi1 into predicted means. 
+/// For data with holes. `for_mean`, D x M, turns Psi1 into predicted means.
 struct EntryCurvature : RowArray<double> {
   EntryCurvature(const Tile& tile, const Prior& prior, const RbfChunk<double>& for_psi1,
                  ConstView psi1, ConstView for_mean);
 };
 
 /// M x rows: the derivative of Psi1 along dimension q.
-void find_psi1_slopes(Backend& backend, const RbfChunk<double>& for_psi1, ConstView psi1, Index q, View out);
+void find_psi1_slopes(Backend& backend, const RbfChunk<double>& for_psi1, ConstView psi1, Index q,
+                      View out);
 
 /// The most values per row that EntryCurvature holds in one array.
 inline Index entry_curvature_width(const Observations& observations, Index dims) {

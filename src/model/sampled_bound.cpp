@@ -56,7 +56,8 @@ void SampledBound::add_sample(const Rows& rows, ConstView points, bool second, V
   chunk.backward({Layout::feature_major, features, d_features}, out);
 }
 
-void SampledBound::move_latents(const Rows& rows, const Backward& backward, ConstView shortfall, const Latents<double>& gradient) {
+void SampledBound::move_latents(const Rows& rows, const Backward& backward, ConstView shortfall,
+                                const Latents<double>& gradient) {
   const Index count = rows.set.count;
   const Rbf<const double> kernel = prior_.kernel();
   const RbfChunk<double> for_psi1(backend_, Moment::psi1, rows.latents, kernel);
@@ -71,8 +72,15 @@ void SampledBound::move_latents(const Rows& rows, const Backward& backward, Cons
   for (Index q = 0; q < layout_.dims; ++q) {
     find_psi1_slopes(backend_, for_psi1, psi1, q, slopes);
     backend_.multiply({rotated_whitener_, slopes, rotated});
-    backend_.apply(rotated.rows, count, AddSlopeVariance{{}, rotated, shortfall, total_precision.data, kernel.signal_variance, &kernel.lengthscale[q],
-                                                         curvatures.row(q * layout_.dims + q), gradient.variance.col_range(q, 1)});
+    backend_.apply(rotated.rows, count,
+                   AddSlopeVariance{{},
+                                    rotated,
+                                    shortfall,
+                                    total_precision.data,
+                                    kernel.signal_variance,
+                                    &kernel.lengthscale[q],
+                                    curvatures.row(q * layout_.dims + q),
+                                    gradient.variance.col_range(q, 1)});
   }
   backward.mover.step(rows.set, rows.latents, gradient, curvatures);
 }

@@ -27,7 +27,8 @@ class SampledBound final : public Bound {
   void pass(RowSet rows, const SviClock* clock, Backward* backward);
   void add_sample(const Rows& rows, ConstView points, bool second, View squares,
                   View squared_features, Backward* backward, ConstView shortfall, View d_points);
-  void move_latents(const Rows& rows, const Backward& backward, ConstView shortfall, const Latents<double>& gradient);
+  void move_latents(const Rows& rows, const Backward& backward, ConstView shortfall,
+                    const Latents<double>& gradient);
   void average_moments(const SviClock* clock);
   void move_means(const SviClock* clock);
   void expected_errors(const PlainErrors& plain, double* out) override;

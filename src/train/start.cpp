@@ -52,7 +52,8 @@ Matrix spread_inducing(const Model& model, Index count, std::mt19937_64& random)
 }  // namespace
 
 Model starting_model(Backend& backend, const Observations& observations,
-                     const Standardization& standardization, const FitOptions& options, Method method) {
+                     const Standardization& standardization, const FitOptions& options,
+                     Method method) {
   const Index rows = observations.rows();
   const Index dims = options.latent_dim;
   const PrincipalComponents pca =
