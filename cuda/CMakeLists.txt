@@ -8,8 +8,9 @@ set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 find_package(CUDAToolkit 12 REQUIRED)
 
-add_library(gplvm_cuda MODULE
-  backend.cpp features.cu formulas.cu linear_algebra.cu pair_sums.cu pair_sums_vjp.cu
+file(GLOB catalogues CONFIGURE_DEPENDS formulas_*.cu)
+add_library(gplvm_cuda MODULE ${catalogues}
+  backend.cpp features.cu linear_algebra.cu pair_sums.cu pair_sums_vjp.cu
   sparse.cu thrust_setup.cu)
 target_include_directories(gplvm_cuda PRIVATE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

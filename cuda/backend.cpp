@@ -107,9 +107,9 @@ class CudaBackend final : public Backend {
     return most < wave ? most : wave * std::min<Index>(most / wave, kMostWaves);
   }
 
-  void apply(Index rows, Index cols, const Formula& formula) override {
+  void run(Index rows, Index cols, AnyFormula formula) override {
     const OnDevice guard(device_);
-    apply_formula(queue_, rows, cols, formula);
+    std::visit([&](const auto* entry) { apply_formula(queue_, rows, cols, *entry); }, formula);
   }
   void run(const FeatureKernel& kernel) override { run_any(kernel); }
   void run(const PairKernel& kernel) override { run_any(kernel); }

@@ -122,6 +122,11 @@ void run_formula(const Queue& queue, Index rows, Index cols, const F& formula) {
   }
 }
 
+template <class Catalogue>
+void apply_formula(const Queue& queue, Index rows, Index cols, const Catalogue& entry) {
+  std::visit([&](const auto& chosen) { run_formula(queue, rows, cols, chosen); }, entry.chosen);
+}
+
 /// slices x (out's size). Adds up the partial results that a fused kernel's warps left: element
 /// (i, j) of slice s is at slices(s, i * row_step + j * col_step).
 template <class T, class Out>

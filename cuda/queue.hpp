@@ -29,7 +29,8 @@ struct Queue {
   }
 };
 
-void apply_formula(const Queue& queue, Index rows, Index cols, const Formula& formula);
+template <class Catalogue>
+void apply_formula(const Queue& queue, Index rows, Index cols, const Catalogue& entry);
 
 template <class T>
 void run_kernel(const Queue& queue, const Features<T>& call);

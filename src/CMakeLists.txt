@@ -9,7 +9,7 @@ find_path(GPLVM_LAPACK_INCLUDE lapack.h PATH_SUFFIXES openblas REQUIRED)
 # Tests link these objects to reach the internals; users get only the shared library.
 add_library(gplvm_core OBJECT
   context.cpp
-  cpu/backend.cpp cpu/features.cpp cpu/formulas.cpp cpu/multiply.cpp cpu/pairs.cpp cpu/sparse.cpp
+  cpu/backend.cpp cpu/features.cpp cpu/multiply.cpp cpu/pairs.cpp cpu/sparse.cpp
   model/bound.cpp model/closed_form_bound.cpp model/complete_bound.cpp model/data_survey.cpp
   model/decoder.cpp model/inducing_posterior.cpp model/latent_step.cpp model/masked_bound.cpp
   model/model.cpp model/observations.cpp model/parameters.cpp model/pca.cpp model/predict.cpp
@@ -18,6 +18,8 @@ add_library(gplvm_core OBJECT
   ops/weighted_statistics.cpp
   train/collapsed.cpp train/fit.cpp train/lbfgs.cpp train/start.cpp train/svi.cpp
   train/svi_schedule.cpp)
+file(GLOB catalogues CONFIGURE_DEPENDS cpu/formulas/*.cpp)
+target_sources(gplvm_core PRIVATE ${catalogues})
 target_include_directories(gplvm_core PUBLIC ${PROJECT_SOURCE_DIR}/include . PRIVATE ${GPLVM_LAPACK_INCLUDE})
 target_link_libraries(gplvm_core
   PUBLIC fmt::fmt PkgConfig::Highway

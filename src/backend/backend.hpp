@@ -13,6 +13,7 @@
 #include "backend/memory.hpp"
 #include "backend/sparse_kernels.hpp"
 #include "formulas/catalogue.hpp"
+#include "formulas/catalogues/operations.hpp"
 
 namespace gplvm {
 
@@ -62,8 +63,13 @@ class Backend : public Memory {
   /// A multiple of kRowPadding.
   virtual Index chunk_rows(Index width) const = 0;
 
-  /// Runs a formula over rows x cols; see formulas/common.hpp.
-  virtual void apply(Index rows, Index cols, const Formula& formula) = 0;
+  /// Runs a formula over rows x cols; see formulas/common.hpp. Its catalogue must be included.
+  template <class F>
+  void apply(Index rows, Index cols, const F& formula) {
+    const auto entry = catalogued(formula);
+    run(rows, cols, &entry);
+  }
+  virtual void run(Index rows, Index cols, AnyFormula formula) = 0;
   virtual void run(const FeatureKernel& kernel) = 0;
   virtual void run(const PairKernel& kernel) = 0;
   virtual void run(const SparseKernel& kernel) = 0;

@@ -70,8 +70,8 @@ class CpuBackend final : public Backend {
     return kRowPadding * std::clamp<Index>(kMostValues / (width * kRowPadding), 1, tiles);
   }
 
-  void apply(Index rows, Index cols, const Formula& formula) override {
-    cpu::apply_formula(team_, rows, cols, formula);
+  void run(Index rows, Index cols, AnyFormula formula) override {
+    std::visit([&](const auto* entry) { cpu::apply_formula(team_, rows, cols, *entry); }, formula);
   }
   void run(const FeatureKernel& kernel) override { cpu::run_feature_kernel(team_, kernel); }
   void run(const PairKernel& kernel) override { cpu::run_pair_kernel(team_, kernel); }

@@ -6,7 +6,8 @@
 
 namespace gplvm::cpu {
 
-void apply_formula(const Team& team, Index rows, Index cols, const Formula& formula);
+template <class Catalogue>
+void apply_formula(const Team& team, Index rows, Index cols, const Catalogue& entry);
 void run_feature_kernel(const Team& team, const FeatureKernel& kernel);
 void run_pair_kernel(const Team& team, const PairKernel& kernel);
 void run_sparse_kernel(const Team& team, const SparseKernel& kernel);

@@ -68,6 +68,8 @@ void run_sparse_kernel(const Team& team, const SparseKernel& kernel) {
   std::visit([&](const auto& call) HWY_ATTR { run(team, call); }, kernel);
 }
 
+const char* instruction_set() { return hwy::TargetName(HWY_TARGET); }
+
 }  // namespace gplvm::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -79,6 +81,10 @@ HWY_EXPORT(run_sparse_kernel);
 void run_sparse_kernel(const Team& team, const SparseKernel& kernel) {
   HWY_DYNAMIC_DISPATCH(run_sparse_kernel)(team, kernel);
 }
+
+HWY_EXPORT(instruction_set);
+
+const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(instruction_set)(); }
 
 }  // namespace gplvm::cpu
 #endif

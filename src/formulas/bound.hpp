@@ -77,15 +77,6 @@ struct ShrinkProjection : RowSum {
   GPLVM_FORMULA void store(Index j, double total) const { factor_totals[j] = total; }
 };
 
-/// out = diag(factors) in
-struct ScaleRows {
-  ConstView in;
-  const double* factors;
-  View out;
-
-  GPLVM_FORMULA void operator()(Index i, Index j) const { out(i, j) = in(i, j) * factors[i]; }
-};
-
 /// M x D: each basis vector's share of sum_d KL(q(v_d) || N(0, I)).
 struct InducingDivergence : RowSum {
   PosteriorSpectrum spectrum;

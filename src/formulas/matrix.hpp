@@ -80,6 +80,28 @@ struct ScaleColumns {
   GPLVM_FORMULA void operator()(Index i, Index j) const { out(i, j) = in(i, j) * factors[j]; }
 };
 
+/// out = diag(factors) in
+struct ScaleRows {
+  ConstView in;
+  const double* factors;
+  View out;
+
+  GPLVM_FORMULA void operator()(Index i, Index j) const { out(i, j) = in(i, j) * factors[i]; }
+};
+
+/// out = factor * x * y, plus the old out if `add` is set.
+struct MultiplyElements {
+  ConstView x;
+  ConstView y;
+  double factor;
+  bool add;
+  View out;
+
+  GPLVM_FORMULA void operator()(Index i, Index j) const {
+    out(i, j) = factor * x(i, j) * y(i, j) + (add ? out(i, j) : 0);
+  }
+};
+
 /// Adds factor * *value to the diagonal. Its index space is 1 x size.
 struct AddToDiagonal {
   View matrix;

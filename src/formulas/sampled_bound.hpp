@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <numbers>
 
+#include "formulas/bound.hpp"
 #include "formulas/optimizers.hpp"
 
 namespace gplvm {
@@ -74,19 +75,6 @@ struct PrepareColumns : RowSum {
     return mean(d, j) * mean(d, j) + s - 1 - log(s);
   }
   GPLVM_FORMULA void store(Index d, double total) const { divergence[d] = total / 2; }
-};
-
-/// out = factor * x * y, plus the old out if `add` is set.
-struct MultiplyElements {
-  ConstView x;
-  ConstView y;
-  double factor;
-  bool add;
-  View out;
-
-  GPLVM_FORMULA void operator()(Index i, Index j) const {
-    out(i, j) = factor * x(i, j) * y(i, j) + (add ? out(i, j) : 0);
-  }
 };
 
 /// D x M: error_d

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "formulas/catalogues/training.hpp"
 #include "gplvm/model.hpp"
 #include "model/observations.hpp"
 #include "model/prior.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/backend.hpp"
+#include "formulas/catalogues/bounds.hpp"
 #include "gplvm/model.hpp"
 #include "gplvm/ops.hpp"
 

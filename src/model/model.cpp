@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formulas/bound.hpp"
 #include "model/validation.hpp"
 #include "ops/checks.hpp"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formulas/catalogues/bounds.hpp"
 #include "model/parameters.hpp"
 #include "ops/rbf_chunk.hpp"
 

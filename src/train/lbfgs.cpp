@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "formulas/catalogues/training.hpp"
+
 namespace gplvm {
 namespace {
 

@@ -1,8 +1,9 @@
 // The loops that run the shared formulas, compiled per instruction set so that they vectorise.
+// The including file names its `Catalogue` first.
 #include "cpu/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/formulas.cpp"
+#define HWY_TARGET_INCLUDE "cpu/formula_loops-inl.hpp"
 #include <hwy/foreach_target.h>
 
 #include "cpu/vectors-inl.hpp"
@@ -100,28 +101,23 @@ void run(const Team& team, Index rows, Index cols, const F& formula) {
   }
 }
 
-}  // namespace
-
-void apply_formula(const Team& team, Index rows, Index cols, const Formula& formula) {
-  std::visit([&](const auto& chosen) HWY_ATTR { run(team, rows, cols, chosen); }, formula);
+void run_entry(const Team& team, Index rows, Index cols, const Catalogue& entry) {
+  std::visit([&](const auto& chosen) HWY_ATTR { run(team, rows, cols, chosen); }, entry.chosen);
 }
 
-const char* instruction_set() { return hwy::TargetName(HWY_TARGET); }
-
+}  // namespace
 }  // namespace gplvm::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace gplvm::cpu {
 
-HWY_EXPORT(apply_formula);
-HWY_EXPORT(instruction_set);
+HWY_EXPORT(run_entry);
 
-void apply_formula(const Team& team, Index rows, Index cols, const Formula& formula) {
-  HWY_DYNAMIC_DISPATCH(apply_formula)(team, rows, cols, formula);
+template <>
+void apply_formula(const Team& team, Index rows, Index cols, const Catalogue& entry) {
+  HWY_DYNAMIC_DISPATCH(run_entry)(team, rows, cols, entry);
 }
-
-const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(instruction_set)(); }
 
 }  // namespace gplvm::cpu
 #endif

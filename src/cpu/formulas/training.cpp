@@ -1,0 +1,4 @@
+#include "formulas/catalogues/training.hpp"
+
+using Catalogue = gplvm::TrainingFormulas;
+#include "cpu/formula_loops-inl.hpp"

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <variant>
+
+#include "formulas/optimizers.hpp"
+
+namespace gplvm {
+
+struct TrainingFormulas {
+  using List = std::variant<
+      // optimizers.hpp
+      AddWeightedRows, WeightedSquares, SelectBatch, AdvanceClock, AverageStatistics, AdamStep,
+      NoiseStep, LatentPreconditioner, InducingPreconditioner>;
+  List chosen;
+};
+
+inline TrainingFormulas catalogued(const TrainingFormulas::List& formula) { return {formula}; }
+
+}  // namespace gplvm
