@@ -24,10 +24,11 @@ struct SparsePattern {
   Index rows() const { return std::ssize(row_starts) - 1; }
 };
 
-/// An entry that is absent, or NaN, is missing.
+/// An entry that is NaN is missing, and by default so is one that is absent.
 struct SparseView {
   SparsePattern pattern;
   std::span<const double> values;
+  bool absent_is_zero = false;  ///< As in a table of counts. Rows are made dense a tile at a time.
 };
 
 /// A sparse matrix that owns its host memory.
@@ -36,8 +37,9 @@ struct SparseMatrix {
   std::vector<Index> row_starts = {0};
   std::vector<std::int32_t> columns;
   std::vector<double> values;
+  bool absent_is_zero = false;
 
-  SparseView view() const { return {{cols, row_starts, columns}, values}; }
+  SparseView view() const { return {{cols, row_starts, columns}, values, absent_is_zero}; }
   bool operator==(const SparseMatrix&) const = default;
 };
 

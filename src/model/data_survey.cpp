@@ -72,7 +72,9 @@ DataSurvey survey_data(const Data& data) {
     require_pattern("data", sparse->pattern);
     require_size("data.values", sparse->values, std::ssize(sparse->pattern.columns));
     if (data.weights.given()) throw InvalidArgument("weights are for dense data only");
-    survey = {.rows = sparse->pattern.rows(), .columns = sparse->pattern.cols, .sparse = true};
+    survey = {.rows = sparse->pattern.rows(),
+              .columns = sparse->pattern.cols,
+              .sparse = !sparse->absent_is_zero};
   } else {
     std::visit(
         [&](auto view) {

@@ -14,10 +14,17 @@ template <class Visit>
 void for_each_observed(const Data& data, Visit visit) {
   if (const auto* sparse = std::get_if<SparseView>(&data.values)) {
     for (Index n = 0; n < sparse->pattern.rows(); ++n) {
+      Index next = 0;
+      const auto visit_zeros_before = [&](Index column) {
+        for (; sparse->absent_is_zero && next < column; ++next) visit(n, next, 0.0, 1.0);
+        next = column + 1;
+      };
       for (Index e = sparse->pattern.row_starts[n]; e < sparse->pattern.row_starts[n + 1]; ++e) {
-        if (!std::isnan(sparse->values[e]))
-          visit(n, Index{sparse->pattern.columns[e]}, sparse->values[e], 1.0);
+        const Index column = sparse->pattern.columns[e];
+        visit_zeros_before(column);
+        if (!std::isnan(sparse->values[e])) visit(n, column, sparse->values[e], 1.0);
       }
+      visit_zeros_before(sparse->pattern.cols);
     }
     return;
   }
@@ -41,8 +48,8 @@ struct DataSurvey {
   std::vector<Index> counts;  ///< Per column.
   std::vector<Index> empty_rows;
   double log_weights = 0;  ///< Their sum over the observed entries.
-  bool sparse = false;
-  bool weighted = false;  ///< Whether entries may differ in weight, if only by being holes.
+  bool sparse = false;     ///< Whether tiles are, which those of a zero-filled matrix are not.
+  bool weighted = false;   ///< Whether entries may differ in weight, if only by being holes.
 };
 
 /// Throws InvalidArgument for malformed data, an infinite value or a weight out of range.

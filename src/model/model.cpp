@@ -121,6 +121,7 @@ void Model::validate() const {
   validate_for_prediction(*this);
   const Index columns = std::ssize(offset);
   if (observed != SparseMatrix()) {
+    if (observed.absent_is_zero) throw InvalidArgument("observed must list its zeros");
     require_pattern("observed", observed.view().pattern);
     require_vector("observed.values", observed.values, std::ssize(observed.columns), Range::finite);
     if (observed.view().pattern.rows() != latent_mean.rows || observed.cols != columns) {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "formulas/catalogues/training.hpp"
+
 namespace gplvm {
 
 template <class T>
@@ -43,6 +45,13 @@ Observations::Observations(Backend& backend, const Data& data, DataSurvey survey
     return;
   }
   const Index count = std::ssize(sparse->values);
+  pattern_ = {{},
+              place(sparse->pattern.row_starts.data(), rows() + 1),
+              place(sparse->pattern.columns.data(), count)};
+  if (sparse->absent_is_zero) {
+    stored_values_ = place(sparse->values.data(), count);
+    return;
+  }
   Matrix values(2, count);
   for (Index e = 0; e < count; ++e) {
     if (std::isnan(sparse->values[e])) continue;
@@ -52,9 +61,6 @@ Observations::Observations(Backend& backend, const Data& data, DataSurvey survey
   }
   sparse_y_ = {place(values.values.data(), 2 * count, true), 1, count};
   weights_ = {sparse_y_.row(1), 1, count};
-  pattern_ = {{},
-              place(sparse->pattern.row_starts.data(), rows() + 1),
-              place(sparse->pattern.columns.data(), count)};
 }
 
 TileReader::TileReader(const Observations& observations, Index capacity)
@@ -65,8 +71,8 @@ TileReader::TileReader(const Observations& observations, Index capacity)
 
 Tile TileReader::read(RowSet rows) const {
   Backend& backend = source_.backend_;
+  const SparseRows pattern{rows, source_.pattern_.starts, source_.pattern_.columns};
   if (source_.survey_.sparse) {
-    const SparseRows pattern{rows, source_.pattern_.starts, source_.pattern_.columns};
     return {{backend, pattern, source_.columns(), source_.rows(), source_.sparse_y_.cols},
             source_.sparse_y_,
             source_.weights_,
@@ -76,6 +82,15 @@ Tile TileReader::read(RowSet rows) const {
     return i == 0 || source_.survey_.weighted ? storage_.row_range(i * capacity_, rows.count)
                                               : View();
   };
+  DataView values = source_.dense_;
+  if (pattern.starts) {
+    const Index sharers = Entries(backend, rows.count, source_.columns()).sharers();
+    backend.fill(array(0), 0);
+    backend.apply(rows.count, sharers,
+                  SpreadEntries{pattern, sharers, source_.stored_values_, array(0)});
+    values = ConstView(array(0));
+    rows = {0, rows.count};
+  }
   std::visit(
       [&]<class T>(MatrixView<const T> view) {
         const ReadObservations<T> plain{view, rows, source_.offset_, source_.inverse_scale_,
@@ -85,7 +100,7 @@ Tile TileReader::read(RowSet rows) const {
                       ReadMaskedObservations<T>{plain, source_.weights_, source_.weight_factor_,
                                                 array(1), array(2)});
       },
-      source_.dense_);
+      values);
   return {{backend, rows.count, source_.columns()}, array(0), array(1), array(2)};
 }
 

@@ -55,6 +55,7 @@ class Observations {
   ConstView weights_;
   SparseRows pattern_;
   ConstView sparse_y_;
+  const double* stored_values_ = nullptr;  // Of a zero-filled matrix, not standardised.
 };
 
 /// Reads up to `capacity` rows at a time. A tile lasts until the next is read.

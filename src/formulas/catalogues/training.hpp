@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "formulas/optimizers.hpp"
+#include "formulas/zero_filled.hpp"
 
 namespace gplvm {
 
@@ -10,7 +11,9 @@ struct TrainingFormulas {
   using List = std::variant<
       // optimizers.hpp
       AddWeightedRows, WeightedSquares, SelectBatch, AdvanceClock, AverageStatistics, AdamStep,
-      NoiseStep, LatentPreconditioner, InducingPreconditioner>;
+      NoiseStep, LatentPreconditioner, InducingPreconditioner,
+      // zero_filled.hpp
+      SpreadEntries>;
   List chosen;
 };
 
