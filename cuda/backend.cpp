@@ -93,6 +93,14 @@ class CudaBackend final : public Backend {
     transfer(host, source, bytes, cudaMemcpyDeviceToHost);
   }
   bool is_host() const override { return false; }
+  bool can_reach(const void* pointer) const override {
+    const OnDevice guard(device_);
+    cudaPointerAttributes place{};
+    check(cudaPointerGetAttributes(&place, pointer), "locating an argument");
+    return place.type == cudaMemoryTypeDevice
+               ? place.device == device_
+               : place.devicePointer == pointer && place.type != cudaMemoryTypeUnregistered;
+  }
   void synchronize() override {
     const OnDevice guard(device_);
     check(cudaStreamSynchronize(queue_.stream), "running queued work");

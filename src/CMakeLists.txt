@@ -15,7 +15,7 @@ add_library(gplvm_core OBJECT
   model/model.cpp model/observations.cpp model/parameters.cpp model/pca.cpp model/predict.cpp
   model/prior.cpp model/sampled_bound.cpp model/transform.cpp
   ops/entries.cpp ops/packed.cpp ops/rbf_psi.cpp ops/statistics.cpp ops/weighted_ops.cpp
-  ops/weighted_statistics.cpp
+  ops/weighted_statistics.cpp ops/row_psi2.cpp
   train/collapsed.cpp train/fit.cpp train/lbfgs.cpp train/start.cpp train/svi.cpp
   train/svi_schedule.cpp)
 file(GLOB catalogues CONFIGURE_DEPENDS cpu/formulas/*.cpp)

@@ -86,7 +86,9 @@ CudaInventory find_cuda_devices() {
 }
 
 Context::Context(Device device, const ContextOptions& options)
-    : device_(device), backend_(make_backend(device, options)) {}
+    : device_(device), backend_(make_backend(device, options)) {
+  if (!backend_->is_host()) backend_->alarms.prepare(*backend_);
+}
 Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;
@@ -95,7 +97,12 @@ std::string Context::description() const {
   return fmt::format("{} ({})", device_.name(), backend_->description());
 }
 
-void Context::synchronize() { backend_->synchronize(); }
+void Context::synchronize() {
+  backend_->alarms.throw_if_raised(*backend_);
+  backend_->synchronize();
+}
+
+void Context::reserve_workspace(std::size_t bytes) { backend_->reserve_workspace(bytes); }
 
 std::size_t Context::workspace_bytes() const { return backend_->workspace_bytes(); }
 
@@ -106,6 +113,7 @@ void Context::copy_to_device(void* destination, const void* host, std::size_t by
 }
 
 void Context::copy_to_host(void* host, const void* source, std::size_t bytes) {
+  backend_->alarms.throw_if_raised(*backend_);
   backend_->download(host, source, bytes);
 }
 

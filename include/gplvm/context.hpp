@@ -58,10 +58,14 @@ class GPLVM_API Context {
   Device device() const { return device_; }
   /// For people: "cpu (AVX3, 2 threads)" or "cuda:0 (NVIDIA H100 80GB HBM3)".
   std::string description() const;
-  /// Waits for all queued work.
+  /// Waits for all queued work. On a GPU, this and copy_to_host then throw InvalidArgument if an
+  /// operation met a value out of range.
   void synchronize();
   /// Bytes of workspace held now.
   std::size_t workspace_bytes() const;
+  /// An operation allocates only while the workspace grows, so never when it is repeated. This
+  /// allocates ahead: on a GPU, the workspace_bytes() of a trial run spares even the first call.
+  void reserve_workspace(std::size_t bytes);
 
   /// Uninitialised memory on the device, for callers with no allocator of their own. It must be
   /// released before the context is.

@@ -3,6 +3,9 @@
 // Every pointer is in the context's memory, and work is queued on its stream. Outputs are replaced
 // and must not overlap inputs. Each struct appears with const elements as an input or a cotangent,
 // and with mutable elements as an output or a gradient. The workspace does not grow with N.
+//
+// An operation never waits for a GPU. So there a value out of range, such as a negative variance,
+// is reported by the context's next synchronize or copy_to_host. All else is refused at once.
 #pragma once
 
 #include <span>

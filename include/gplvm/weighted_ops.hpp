@@ -15,7 +15,8 @@ inline constexpr Index kMaxWeightedInducing = 2048;
 
 /// Which entries an operation covers. An array of "entries" is N x D without a pattern. With one it
 /// is 1 x (its number of entries), and the work follows that number, as do up to two arrays of
-/// workspace. A pattern's arrays are in the context's memory.
+/// workspace. A pattern's arrays are in the context's memory, and on a GPU their contents are
+/// trusted.
 using EntryPattern = std::optional<SparsePattern>;
 
 /// As a gradient, each member may be left out.
@@ -83,6 +84,16 @@ GPLVM_API void rbf_predict_vjp(Context& context, const Latents<const double>& la
                                const EntryMoments<const double>& out,
                                const EntryMoments<const double>& d_out,
                                const PredictionGradients& gradients);
+
+/// out (N x M^2): row n is the whole square of Psi2_n, row by row. The operations above never store
+/// this, so it is for code that must weigh the rows itself.
+GPLVM_API void rbf_row_psi2(Context& context, const Latents<const double>& latents,
+                            const Rbf<const double>& kernel, MatrixView<double> out);
+
+/// The squares of `d_out` need not be symmetric.
+GPLVM_API void rbf_row_psi2_vjp(Context& context, const Latents<const double>& latents,
+                                const Rbf<const double>& kernel, MatrixView<const double> d_out,
+                                const Latents<double>& d_latents, const Rbf<double>& d_kernel);
 
 /// out (entries) = E log N(y | f, 1 / weight) for f with the given moments, and zero where the
 /// weight is. Its gradient by the moments goes to `d_moments`, unless that is left out. Weights

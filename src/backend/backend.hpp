@@ -12,6 +12,7 @@
 #include "backend/fused_kernels.hpp"
 #include "backend/memory.hpp"
 #include "backend/sparse_kernels.hpp"
+#include "backend/value_alarms.hpp"
 #include "formulas/catalogue.hpp"
 #include "formulas/catalogues/operations.hpp"
 
@@ -103,6 +104,8 @@ class Backend : public Memory {
             std::remove_const_t<From> factor = 1) {
     apply(out.rows, out.cols, Copy<std::remove_const_t<From>, To>{in, out, part, factor});
   }
+
+  ValueAlarms alarms;
 };
 
 }  // namespace gplvm

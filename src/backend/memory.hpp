@@ -24,20 +24,24 @@ class Memory {
   virtual void upload(void* destination, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* source, std::size_t bytes) = 0;
   virtual bool is_host() const = 0;
+  /// Whether kernels may use a caller's pointer. It never waits for queued work.
+  virtual bool can_reach(const void* pointer) const = 0;
+
+  /// Sets memory aside for the workspace to grow into.
+  void reserve_workspace(std::size_t bytes) { reserve_ = {allocate(bytes), bytes}; }
 
   void* push_workspace(std::size_t bytes) {
     if (depth_ == blocks_.size()) blocks_.emplace_back();
     Block& block = blocks_[depth_];
     if (!block.memory || block.bytes < bytes) {
-      const std::size_t grown = std::max(bytes, block.bytes + block.bytes / 2);
-      Block larger{allocate(grown), grown};
+      const Block larger = new_block(std::max(bytes, block.bytes + block.bytes / 2));
       if (is_host()) {
         workspace_bytes_ -= block.bytes;
       } else {
         outgrown_.push_back(block.memory);  // A recorded graph may still point into it.
       }
       block = larger;
-      workspace_bytes_ += grown;
+      workspace_bytes_ += larger.bytes;
     }
     ++depth_;
     return block.memory.get();
@@ -67,6 +71,19 @@ class Memory {
     std::shared_ptr<void> memory;
     std::size_t bytes = 0;
   };
+
+  Block new_block(std::size_t least_bytes) {
+    constexpr std::size_t kGrain = 256;  // cudaMalloc's alignment.
+    const std::size_t bytes =
+        (std::max<std::size_t>(least_bytes, 1) + kGrain - 1) / kGrain * kGrain;
+    if (bytes > reserve_.bytes) return {allocate(bytes), bytes};
+    Block taken{reserve_.memory, bytes};
+    reserve_ = {{taken.memory, static_cast<char*>(taken.memory.get()) + bytes},
+                reserve_.bytes - bytes};
+    return taken;
+  }
+
+  Block reserve_;
   std::vector<Block> blocks_;
   std::vector<std::shared_ptr<void>> outgrown_;
   std::size_t depth_ = 0;

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 #include <lapack.h>
 #include <omp.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <limits>
 #include <new>
@@ -60,6 +63,13 @@ class CpuBackend final : public Backend {
     upload(host, source, bytes);
   }
   bool is_host() const override { return true; }
+  // Reading a GPU's address would end the process, so the kernel is asked to read it for us.
+  bool can_reach(const void* pointer) const override {
+    char byte = 0;
+    const iovec to{&byte, 1};
+    const iovec from{const_cast<void*>(pointer), 1};
+    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 || errno != EFAULT;
+  }
   void synchronize() override {}
 
   Index chunk_rows(Index width) const override {

@@ -142,4 +142,17 @@ struct AddColumnSquares : ColumnSum {
   GPLVM_FORMULA void store(Index j, double total) const { out[j] += total; }
 };
 
+/// Raises the flag if a value is NaN or outside [lowest, highest]. Every writer writes the same.
+template <class T>
+struct FlagOutside {
+  MatrixView<const T> values;
+  T lowest;
+  T highest;
+  int* flag;
+
+  GPLVM_FORMULA void operator()(Index i, Index j) const {
+    if (!(values(i, j) >= lowest && values(i, j) <= highest)) *flag = 1;
+  }
+};
+
 }  // namespace gplvm

@@ -19,8 +19,9 @@ constexpr Index packed_index(Index i, Index j) {
 
 inline constexpr Exp2Polynomial kPlainExp2 = make_exp2_polynomial<double>(1);
 
-/// expm1 for x <= 0, in plain arithmetic that a compiler vectorises; see formulas/exp2.hpp.
-GPLVM_FORMULA double plain_expm1(double x) {
+/// exp(x) - offset for x <= 0, in plain arithmetic that a compiler vectorises; see
+/// formulas/exp2.hpp.
+GPLVM_FORMULA double plain_exp(double x, double offset = 0) {
   constexpr Exp2Polynomial kPolynomial = kPlainExp2;
   constexpr double kRounder = 0x1.8p52 + 1023;  // Leaves the biased exponent in the lowest bits.
   const double power = at_least(x * std::numbers::log2e, -1023.0);
@@ -35,8 +36,10 @@ GPLVM_FORMULA double plain_expm1(double x) {
   GPLVM_FORMULA_UNROLL
   for (int n = kPolynomial.degree - 1; n >= 0; --n)
     polynomial = polynomial * rest + kPolynomial.coefficients[n];
-  return scale * rest * polynomial + (scale - 1);
+  return scale * rest * polynomial + (scale - offset);
 }
+
+GPLVM_FORMULA double plain_expm1(double x) { return plain_exp(x, 1); }
 
 /// The two indices of each packed value.
 struct PairIndices {

@@ -74,17 +74,18 @@ void psi_vjp(Backend& backend, const RbfShape& shape, const Latents<const T>& la
 }
 
 template <class T>
-void check_psi(std::string_view name, const RbfShape& shape, const Psi<T>& values) {
-  allow_size(fmt::format("{}.psi0", name), values.psi0, shape.rows);
-  allow_shape(fmt::format("{}.psi1", name), values.psi1, shape.rows, shape.inducing);
-  allow_shape(fmt::format("{}.psi2", name), values.psi2, shape.inducing, shape.inducing);
+void check_psi(const Backend& backend, std::string_view name, const RbfShape& shape,
+               const Psi<T>& values) {
+  allow_size(backend, fmt::format("{}.psi0", name), values.psi0, shape.rows);
+  allow_shape(backend, fmt::format("{}.psi1", name), values.psi1, shape.rows, shape.inducing);
+  allow_shape(backend, fmt::format("{}.psi2", name), values.psi2, shape.inducing, shape.inducing);
 }
 
 template <class T>
 void checked_kernel(Backend& backend, MatrixView<const T> x, const Rbf<const T>& kernel,
                     MatrixView<T> out) {
   const RbfShape shape = check_rbf<T>(backend, "x", {x}, kernel);
-  require_shape("out", out, shape.rows, shape.inducing);
+  require_shape(backend, "out", out, shape.rows, shape.inducing);
   psi<T>(backend, shape, {x}, kernel, {.psi1 = out});
 }
 
@@ -93,9 +94,9 @@ void checked_kernel_vjp(Backend& backend, MatrixView<const T> x, const Rbf<const
                         MatrixView<const T> out, MatrixView<const T> d_out, MatrixView<T> d_x,
                         const Rbf<T>& d_kernel) {
   const RbfShape shape = check_rbf<T>(backend, "x", {x}, kernel);
-  require_shape("out", out, shape.rows, shape.inducing);
-  require_shape("d_out", d_out, shape.rows, shape.inducing);
-  check_rbf_gradients<T>(shape, "d_x", false, {d_x}, d_kernel);
+  require_shape(backend, "out", out, shape.rows, shape.inducing);
+  require_shape(backend, "d_out", d_out, shape.rows, shape.inducing);
+  check_rbf_gradients<T>(backend, shape, "d_x", false, {d_x}, d_kernel);
   psi_vjp<T>(backend, shape, {x}, kernel, {.psi1 = d_out}, {d_x}, d_kernel, out);
 }
 
@@ -103,7 +104,7 @@ template <class T>
 void checked_psi(Backend& backend, const Latents<const T>& latents, const Rbf<const T>& kernel,
                  const Psi<T>& out) {
   const RbfShape shape = check_rbf(backend, "mean", latents, kernel);
-  check_psi("out", shape, out);
+  check_psi(backend, "out", shape, out);
   psi(backend, shape, latents, kernel, out);
 }
 
@@ -112,8 +113,9 @@ void checked_psi_vjp(Backend& backend, const Latents<const T>& latents, const Rb
                      const Psi<const T>& d_out, const Latents<T>& d_latents,
                      const Rbf<T>& d_kernel) {
   const RbfShape shape = check_rbf(backend, "mean", latents, kernel);
-  check_psi("d_out", shape, d_out);
-  check_rbf_gradients(shape, "d_latents.mean", latents.variance.given(), d_latents, d_kernel);
+  check_psi(backend, "d_out", shape, d_out);
+  check_rbf_gradients(backend, shape, "d_latents.mean", latents.variance.given(), d_latents,
+                      d_kernel);
   psi_vjp(backend, shape, latents, kernel, d_out, d_latents, d_kernel);
 }
 

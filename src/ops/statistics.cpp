@@ -127,22 +127,22 @@ void StatisticsVjp::whitening_cotangent(const Statistics<const double>& value, V
 
 namespace {
 
-RbfShape check_statistics(const Backend& backend, const Latents<const double>& latents,
+RbfShape check_statistics(Backend& backend, const Latents<const double>& latents,
                           const Rbf<const double>& kernel,
                           const StatisticsInputs<const double>& inputs) {
   const RbfShape shape = check_rbf(backend, "mean", latents, kernel);
   if (inputs.y.cols < 1) throw InvalidArgument("y must have at least one column");
-  require_shape("y", inputs.y, shape.rows, inputs.y.cols);
-  allow_size("weights", inputs.weights, shape.rows);
+  require_shape(backend, "y", inputs.y, shape.rows, inputs.y.cols);
+  allow_size(backend, "weights", inputs.weights, shape.rows);
   check_chol(backend, inputs.chol, shape.inducing);
   return shape;
 }
 
 template <class T>
-void require_statistics(std::string_view name, const Statistics<T>& values, Index inducing,
-                        Index columns) {
-  require_shape(fmt::format("{}.a", name), values.a, inducing, inducing);
-  require_shape(fmt::format("{}.b", name), values.b, inducing, columns);
+void require_statistics(const Backend& backend, std::string_view name, const Statistics<T>& values,
+                        Index inducing, Index columns) {
+  require_shape(backend, fmt::format("{}.a", name), values.a, inducing, inducing);
+  require_shape(backend, fmt::format("{}.b", name), values.b, inducing, columns);
 }
 
 template <class Visit>
@@ -165,7 +165,7 @@ void rbf_statistics(Context& context, const Latents<const double>& latents,
                     const Statistics<double>& out) {
   Backend& backend = context.backend();
   const RbfShape shape = check_statistics(backend, latents, kernel, inputs);
-  require_statistics("out", out, shape.inducing, inputs.y.cols);
+  require_statistics(backend, "out", out, shape.inducing, inputs.y.cols);
 
   const Scratch whitener(backend, shape.inducing, shape.inducing);
   backend.invert_lower(inputs.chol, whitener);
@@ -184,12 +184,13 @@ void rbf_statistics_vjp(Context& context, const Latents<const double>& latents,
   Backend& backend = context.backend();
   const RbfShape shape = check_statistics(backend, latents, kernel, inputs);
   const Index size = shape.inducing;
-  require_statistics("d_out", d_out, size, inputs.y.cols);
-  check_rbf_gradients(shape, "d_latents.mean", latents.variance.given(), d_latents, d_kernel);
-  allow_shape("d_inputs.y", d_inputs.y, shape.rows, inputs.y.cols);
-  allow_size("d_inputs.weights", d_inputs.weights, shape.rows);
-  allow_shape("d_inputs.chol", d_inputs.chol, size, size);
-  if (d_inputs.chol.given()) require_statistics("out", out, size, inputs.y.cols);
+  require_statistics(backend, "d_out", d_out, size, inputs.y.cols);
+  check_rbf_gradients(backend, shape, "d_latents.mean", latents.variance.given(), d_latents,
+                      d_kernel);
+  allow_shape(backend, "d_inputs.y", d_inputs.y, shape.rows, inputs.y.cols);
+  allow_size(backend, "d_inputs.weights", d_inputs.weights, shape.rows);
+  allow_shape(backend, "d_inputs.chol", d_inputs.chol, size, size);
+  if (d_inputs.chol.given()) require_statistics(backend, "out", out, size, inputs.y.cols);
 
   const Scratch whitener(backend, size, size);
   backend.invert_lower(inputs.chol, whitener);

@@ -27,7 +27,8 @@ struct Setting {
       throw InvalidArgument(
           "y, b and the inducing values' mean must have at least one of the data's columns");
     if (!pattern) return {backend, shape.rows, columns};
-    require_size("pattern.row_starts", pattern->row_starts, shape.rows + 1);
+    require_size(backend, "pattern.row_starts", pattern->row_starts, shape.rows + 1);
+    require_size(backend, "pattern.columns", pattern->columns, std::ssize(pattern->columns));
     if (pattern->cols != columns) {
       throw InvalidArgument(fmt::format("pattern has {} columns, not {}", pattern->cols, columns));
     }
@@ -40,12 +41,12 @@ struct Setting {
   }
 
   void require_entries(std::string_view name, ConstView array) const {
-    require_shape(name, array, entries.array_rows(), entries.array_cols());
+    require_shape(backend, name, array, entries.array_rows(), entries.array_cols());
   }
   void require_per_column(std::string_view name, ConstView vectors, std::string_view packed_name,
                           ConstView packed) const {
-    require_shape(name, vectors, entries.columns(), shape.inducing);
-    require_shape(packed_name, packed, entries.columns(), terms.pair_count());
+    require_shape(backend, name, vectors, entries.columns(), shape.inducing);
+    require_shape(backend, packed_name, packed, entries.columns(), terms.pair_count());
   }
 
   /// Calls visit(chunk, entries, slice), where slice(array) is an array's part for those entries.
@@ -116,10 +117,11 @@ void rbf_weighted_statistics_vjp(Context& context, const Latents<const double>& 
   in.require_entries("y", inputs.y);
   in.require_entries("weights", inputs.weights);
   in.require_per_column("d_out.b", d_out.b, "d_out.a", d_out.a);
-  check_rbf_gradients(in.shape, "d_latents.mean", latents.variance.given(), d_latents, d_kernel);
+  check_rbf_gradients(in.backend, in.shape, "d_latents.mean", latents.variance.given(), d_latents,
+                      d_kernel);
   if (d_inputs.y.given()) in.require_entries("d_inputs.y", d_inputs.y);
   if (d_inputs.weights.given()) in.require_entries("d_inputs.weights", d_inputs.weights);
-  allow_shape("d_inputs.chol", d_inputs.chol, in.shape.inducing, in.shape.inducing);
+  allow_shape(in.backend, "d_inputs.chol", d_inputs.chol, in.shape.inducing, in.shape.inducing);
   if (d_inputs.chol.given()) in.require_per_column("out.b", out.b, "out.a", out.a);
 
   RbfGradientSum d_kernel_sum(in.backend, in.shape.inducing, in.shape.dims);
@@ -171,9 +173,9 @@ void rbf_predict_vjp(Context& context, const Latents<const double>& latents,
   in.require_entries("out.mean", out.mean);
   in.require_entries("d_out.mean", d_out.mean);
   in.require_entries("d_out.variance", d_out.variance);
-  check_rbf_gradients(in.shape, "gradients.latents.mean", latents.variance.given(),
+  check_rbf_gradients(in.backend, in.shape, "gradients.latents.mean", latents.variance.given(),
                       gradients.latents, gradients.kernel);
-  allow_shape("gradients.chol", gradients.chol, in.shape.inducing, in.shape.inducing);
+  allow_shape(in.backend, "gradients.chol", gradients.chol, in.shape.inducing, in.shape.inducing);
   in.require_per_column("gradients.values.mean", gradients.values.mean,
                         "gradients.values.covariance", gradients.values.covariance);
 
@@ -182,7 +184,7 @@ void rbf_predict_vjp(Context& context, const Latents<const double>& latents,
   const Scratch d_a(backend, columns, in.terms.pair_count());
   backend.apply(columns, d_a.cols,
                 SecondMomentCoefficients{in.terms.pairs(), values.mean, values.covariance, d_a});
-  RbfGradientSum d_kernel_sum(backend, in.shape.inducing, in.shape.dims);
+  RbfGradientSum d_kernel_sum(in.backend, in.shape.inducing, in.shape.dims);
   const WeightedVjp vjp(in.terms, {d_a, values.mean});
   WeightedSum sum(in.terms, columns, columns);
   const Scratch weight_totals(backend, 1, columns);
@@ -214,17 +216,18 @@ void rbf_predict_vjp(Context& context, const Latents<const double>& latents,
 void gaussian_expected_log_likelihood(Context& context, ConstView y, ConstView weights,
                                       const EntryMoments<const double>& moments, View out,
                                       const EntryMoments<double>& d_moments) {
-  require_shape("y", y, y.rows, y.cols);
-  require_shape("weights", weights, y.rows, y.cols);
-  require_shape("moments.mean", moments.mean, y.rows, y.cols);
-  require_shape("moments.variance", moments.variance, y.rows, y.cols);
-  require_shape("out", out, y.rows, y.cols);
-  allow_shape("d_moments.mean", d_moments.mean, y.rows, y.cols);
-  allow_shape("d_moments.variance", d_moments.variance, y.rows, y.cols);
-  if (context.backend().is_host()) require_range("weights", weights, Range::non_negative);
-  context.backend().apply(y.rows, y.cols,
-                          GaussianExpectedLogLikelihood{y, weights, moments.mean, moments.variance,
-                                                        out, d_moments.mean, d_moments.variance});
+  Backend& backend = context.backend();
+  require_shape(backend, "y", y, y.rows, y.cols);
+  require_shape(backend, "weights", weights, y.rows, y.cols);
+  require_shape(backend, "moments.mean", moments.mean, y.rows, y.cols);
+  require_shape(backend, "moments.variance", moments.variance, y.rows, y.cols);
+  require_shape(backend, "out", out, y.rows, y.cols);
+  allow_shape(backend, "d_moments.mean", d_moments.mean, y.rows, y.cols);
+  allow_shape(backend, "d_moments.variance", d_moments.variance, y.rows, y.cols);
+  require_range(backend, "weights", weights, Range::non_negative);
+  backend.apply(y.rows, y.cols,
+                GaussianExpectedLogLikelihood{y, weights, moments.mean, moments.variance, out,
+                                              d_moments.mean, d_moments.variance});
 }
 
 }  // namespace gplvm

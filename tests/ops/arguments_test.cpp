@@ -91,21 +91,20 @@ TEST_P(Arguments, MissingInputsAreRefusedByName) {
   }
 }
 
-TEST_P(Arguments, BadValuesAreRefusedOnTheCpu) {
-  Context cpu(Device::cpu());
+TEST_P(Arguments, BadValuesAreRefusedByName) {
   const auto expect_value_refused = [&](const std::string& name, double value) {
     SCOPED_TRACE(::testing::Message() << name << " = " << value);
     Arrays given = arguments();
     given.at(name).values.back() = value;
-    expect_refused(given, name, {.vjp = false, .context = &cpu});
-    expect_refused(given, name, {.forward = false, .context = &cpu});
+    expect_refused(given, name, {.vjp = false});
+    expect_refused(given, name, {.forward = false});
   };
   for (const double value : {0.0, -1.0, kNan, kInfinity}) {
     expect_value_refused("lengthscale", value);
     expect_value_refused("signal_variance", value);
   }
   if (GetParam().kind != Kind::kernel) expect_value_refused("variance", -1e-9);
-  check(arguments(), {.context = &cpu});
+  check(arguments());
 }
 
 GPLVM_FOR_ALL_OPERATIONS(Arguments);

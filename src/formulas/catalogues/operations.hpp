@@ -6,6 +6,7 @@
 #include "formulas/matrix.hpp"
 #include "formulas/packed.hpp"
 #include "formulas/rbf.hpp"
+#include "formulas/row_psi2.hpp"
 #include "formulas/rows.hpp"
 
 namespace gplvm {
@@ -15,7 +16,10 @@ struct OperationFormulas {
       // matrix.hpp
       Fill<float>, Fill<double>, Copy<float, float>, Copy<double, float>, Copy<double, double>,
       Transpose, GatherRows, Combine, ScaleColumns, AddToDiagonal, AddTotal<float>,
-      AddTotal<double>, RowDots, AddColumnSquares, ScaleRows, MultiplyElements,
+      AddTotal<double>, RowDots, AddColumnSquares, ScaleRows, MultiplyElements, FlagOutside<float>,
+      FlagOutside<double>,
+      // row_psi2.hpp
+      SquaredDifferences, FinishRowPsi2, PackRowCotangents,
       // rbf.hpp
       RbfPrecisions<float>, RbfPrecisions<double>, RbfAmplitudes<float>, RbfAmplitudes<double>,
       RbfChainRule<float>, RbfChainRule<double>, RbfAmplitudeChainRule<float>,
