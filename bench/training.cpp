@@ -40,7 +40,7 @@ Matrix read_data(const std::string& path) {
   const auto copy = [&](const auto& view) {
     for (Index i = 0; i < y.rows; ++i) std::copy_n(view.row(i), y.cols, y.view().row(i));
   };
-  std::visit(copy, table.data);
+  std::visit(copy, table.dense());
   return y;
 }
 

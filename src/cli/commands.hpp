@@ -13,8 +13,8 @@ namespace gplvm::cli {
 /// A file of input, and how to read it.
 struct InputArguments {
   std::string path;
-  CsvOptions csv;
-  std::vector<std::string> fields;  ///< From --triples or --pairs.
+  ReadOptions read;
+  std::vector<std::string> pairs;
   bool skip_unknown = false;
 };
 

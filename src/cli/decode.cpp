@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "cli/input.hpp"
@@ -25,9 +24,11 @@ Matrix latent_columns(const std::string& path, const Table& table, Index dimensi
     throw FileError(fmt::format("{}: the columns must be {} to {}, in the order of gplvm transform",
                                 path, expected.front(), expected.back()));
   }
-  std::vector<Index> all(table.cols());
-  std::iota(all.begin(), all.end(), 0);
-  Matrix values = select_columns(table.data, all);
+  Matrix values(table.rows(), table.cols());
+  const auto copy = [&](const auto& view) {
+    for (Index n = 0; n < view.rows; ++n) std::copy_n(view.row(n), view.cols, &values(n, 0));
+  };
+  std::visit(copy, table.dense());
   for (Index n = 0; n < values.rows; ++n) {
     for (Index j = dimensions; j < values.cols; ++j) {
       if (values(n, j) >= 0) continue;
@@ -44,16 +45,20 @@ int run_decode(const UseArguments& arguments) {
   check_outputs(arguments);
   const Model model = load_model(arguments.model);
   const Index dimensions = model.inducing.cols;
-  Table table = read_labelled_table(arguments.input, model, false);
+  ReadOptions options = arguments.input.read;
+  options.allow_missing = false;
+  options.known_labels = known_labels(model);
+  Table table = read_table(arguments.input.path, options);
   const Matrix values = latent_columns(arguments.input.path, table, dimensions);
-  check_table_fits(arguments.output, model, values.rows);
 
   Latents<const double> latents{values.view().col_range(0, dimensions)};
   if (values.cols > dimensions) latents.variance = values.view().col_range(dimensions, dimensions);
-  Context context =
-      open_context(arguments, model, {values.rows, values.rows * std::ssize(model.offset)});
-  write_moments(arguments, decode(context, model, latents),
-                {.column_names = model.column_names, .labels = std::move(table.labels)});
+  const Index cols = std::ssize(model.offset);
+  MomentsWriter output(arguments, {values.rows, cols, model.column_names, std::move(table.labels)});
+  Context context = open_context(arguments, model, {values.rows, values.rows * cols});
+  for_each_block(values.rows, cols,
+                 [&](Rows block) { output.append(decode(context, model, block.of(latents))); });
+  output.commit();
   return 0;
 }
 

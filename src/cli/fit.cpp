@@ -2,22 +2,23 @@
 #include <utility>
 
 #include "cli/commands.hpp"
-#include "cli/input.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
+#include "model/data_survey.hpp"
 
 namespace gplvm::cli {
 namespace {
 
 /// The entries that are present, or a matrix with no rows if none is missing.
-SparseMatrix observed_entries(const Input& input) {
-  const Index count = input.entries();
-  if (count == input.rows * input.cols) return {};
-  SparseMatrix observed{.cols = input.cols, .row_starts = std::vector<Index>(input.rows + 1)};
+SparseMatrix observed_entries(const Table& input) {
+  Index count = 0;
+  for_each_observed(input.data, [&](Index, Index, double, double) { ++count; });
+  if (count == input.rows() * input.cols()) return {};
+  SparseMatrix observed{.cols = input.cols(), .row_starts = std::vector<Index>(input.rows() + 1)};
   observed.columns.reserve(count);
   observed.values.reserve(count);
-  input.for_each_entry([&](Index row, Index column, double value) {
+  for_each_observed(input.data, [&](Index row, Index column, double value, double) {
     ++observed.row_starts[row + 1];
     observed.columns.push_back(static_cast<std::int32_t>(column));
     observed.values.push_back(value);
@@ -35,7 +36,7 @@ int run_fit(const FitArguments& arguments) {
   if (!arguments.output.ends_with(".npz")) {
     throw FileError(arguments.output + ": a model's name must end in .npz");
   }
-  Input input = read_input(arguments.data);
+  Table input = read_table(arguments.data.path, arguments.data.read);
   FitResult result;
   try {
     result = fit_with_progress(input.data, arguments.options);

@@ -7,18 +7,14 @@
 namespace gplvm::cli {
 namespace {
 
-Input training_table(const std::string& path, const Model& model) {
+MatchedTable training_table(const std::string& path, const Model& model) {
   const SparseView observed = model.observed.view();
   if (observed.pattern.rows() == 0) {
     throw FileError(path +
                     ": the model keeps no training table, because that had no holes to fill; give "
                     "DATA to fill the holes of other rows");
   }
-  return {.data = observed,
-          .rows = observed.pattern.rows(),
-          .cols = observed.pattern.cols,
-          .column_names = model.column_names,
-          .labels = model.labels};
+  return {{.data = observed, .column_names = model.column_names, .labels = model.labels}};
 }
 
 }  // namespace
@@ -27,21 +23,20 @@ int run_impute(const UseArguments& arguments) {
   check_outputs(arguments);
   const Model model = load_model(arguments.model);
   const bool new_rows = !arguments.input.path.empty();
-  Input input =
-      new_rows ? read_input(arguments.input, model, false) : training_table(arguments.model, model);
-  check_table_fits(arguments.output, model, input.rows);
+  MatchedTable matched =
+      new_rows ? read_input(arguments, model) : training_table(arguments.model, model);
+  Table& input = matched.table;
+  const Index rows = input.rows();
+  MomentsWriter output(arguments, {rows, input.cols(), input.column_names, std::move(input.labels)},
+                       std::move(matched.file_order));
 
-  Context context = open_context(arguments, model, {input.rows, input.rows * input.cols, new_rows});
-  const Gaussians found = new_rows ? transform(context, model, input.data) : Gaussians();
-  Gaussians table =
-      impute(context, model, new_rows ? found.as_latents() : training_latents(model), input.data);
-  if (!input.file_order.empty()) {
-    for (Matrix* part : {&table.mean, &table.variance}) {
-      *part = select_columns(std::as_const(*part).view(), input.file_order);
-    }
-  }
-  write_moments(arguments, table,
-                {.column_names = std::move(input.column_names), .labels = std::move(input.labels)});
+  Context context = open_context(arguments, model, {rows, rows * input.cols(), new_rows});
+  for_each_block(arguments.input.path, input, model, [&](Rows block, const Data& data) {
+    const Gaussians found = new_rows ? transform(context, model, data) : Gaussians();
+    output.append(impute(context, model,
+                         new_rows ? found.as_latents() : block.of(training_latents(model)), data));
+  });
+  output.commit();
   return 0;
 }
 

@@ -1,46 +1,35 @@
-// DATA from a table or from triples, and its columns matched to a model's.
+// DATA for the commands that use a model.
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
-#include <vector>
 
 #include "cli/commands.hpp"
 
 namespace gplvm::cli {
 
-struct Input {
-  Data data;
-  Index rows = 0;
-  Index cols = 0;
-  std::vector<std::string> column_names;  ///< In the file's order.
-  std::vector<LabelColumn> labels;
-  /// For each column of the file, where it is in `data`. Empty if the order is the same.
-  std::vector<Index> file_order;
-  Index skipped = 0;  ///< Triples with an unknown id.
-  std::shared_ptr<const void> storage;
+/// read_table_for, with a note on stderr of what it left out.
+MatchedTable read_input(const UseArguments& arguments, const Model& model);
 
-  /// Calls visit(row, column, value) for the entries that are not missing, row by row.
-  void for_each_entry(const std::function<void(Index, Index, double)>& visit) const;
-  Index entries() const;
+void report_skipped(const std::string& path, std::string_view what, Index count);
+
+/// Holes in a dense table count too, so that this needs no pass over it.
+Index stored_entries(const Table& table);
+
+struct Rows {
+  Index first = 0;
+  Index count = 0;
+
+  Latents<const double> of(const Latents<const double>& all) const {
+    return {all.mean.row_range(first, count), all.variance.row_range(first, count)};
+  }
 };
 
-Input read_input(const InputArguments& input);
+/// Splits rows of `width` values into blocks whose results take a bounded amount of memory.
+void for_each_block(Index rows, Index width, const std::function<void(Rows)>& visit);
 
-/// With the model's columns, in the model's order; and with `training_rows`, its rows too.
-Input read_input(const InputArguments& input, const Model& model, bool training_rows);
-
-/// A table in which the model's label columns are labels again, without --labels.
-Table read_labelled_table(const InputArguments& input, const Model& model, bool allow_missing);
-
-/// What files call the training rows and the columns. Where the model has no distinct names for
-/// them, or with `by_number`, these count from 1.
-EntryOptions entry_options(const InputArguments& input, const Model& model, bool by_number);
-
-void report_skipped(const InputArguments& input, Index lines);
-
-/// Column j of the result is column order[j] of `data`.
-Matrix select_columns(const DataView& data, const std::vector<Index>& order);
+/// The same for the rows of a table, whose file is `path`.
+void for_each_block(const std::string& path, const Table& table, const Model& model,
+                    const std::function<void(Rows, const Data&)>& visit);
 
 }  // namespace gplvm::cli

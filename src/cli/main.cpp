@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "io/text.hpp"
 
 namespace gplvm::cli {
 namespace {
@@ -94,33 +95,67 @@ CLI::Option* add_fields(CLI::App& command, const std::string& flag, const std::s
   return command.add_option_function<std::string>(flag, split, help)->type_name(form);
 }
 
-void add_csv_flags(CLI::App& command, CsvOptions& csv) {
-  add_choice<bool>(command, "--header", csv.header, {{"yes", true}, {"no", false}},
-                   "Whether the first row names the columns (default: inferred)");
-  add_choice<char>(command, "--delimiter", csv.delimiter,
-                   {{"comma", ','}, {"tab", '\t'}, {"semicolon", ';'}},
-                   "What separates the columns (default: inferred)");
-  command.add_flag("--decimal-comma", csv.decimal_comma, "Numbers are written as 1,5");
-}
-
-void add_table_flags(CLI::App& command, CsvOptions& csv) {
-  command.add_option("--labels", csv.labels, "Columns to carry along and not model")
-      ->type_name("NAME|NUMBER,...")
+CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& items,
+                      const std::string& help) {
+  return command.add_option(flag, items, help)
+      ->type_name("NAME|NUMBER[:LAST],...")
       ->delimiter(',')
       ->allow_extra_args(false);
-  add_csv_flags(command, csv);
+}
+
+void add_ignore_flag(CLI::App& command, std::vector<LineRange>& ranges) {
+  const auto read = [&ranges](const std::vector<std::string>& items) {
+    for (const std::string_view item : items) {
+      const std::size_t colon = item.find(':');
+      const Index first = io::parse_count(item.substr(0, colon)).value_or(0);
+      const Index last =
+          colon == item.npos ? first : io::parse_count(item.substr(colon + 1)).value_or(0);
+      if (first < 1 || last < first) {
+        throw CLI::ValidationError("--ignore-lines", "it takes line numbers from 1, like 1:3,5");
+      }
+      ranges.push_back({first, last});
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--ignore-lines", read,
+                                                     "Lines that are not part of the table")
+      ->type_name("LINE[:LAST],...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void add_csv_flags(CLI::App& command, CsvOptions& csv) {
+  add_choice<bool>(command, "--header", csv.header, {{"yes", true}, {"no", false}},
+                   "Whether a row names the columns (default: inferred)");
+  add_choice<char>(
+      command, "--delimiter", csv.delimiter,
+      {{"comma", ','}, {"tab", '\t'}, {"semicolon", ';'}, {"space", ' '}, {"bar", '|'}},
+      "What separates the columns (default: inferred)");
+  add_choice<char>(command, "--decimal", csv.decimal, {{"point", '.'}, {"comma", ','}},
+                   "What marks decimals (default: inferred)");
+  add_ignore_flag(command, csv.ignore_lines);
+}
+
+void add_table_flags(CLI::App& command, ReadOptions& read) {
+  add_list(command, "--columns", read.columns.keep, "Columns to model (default: all with numbers)");
+  add_list(command, "--drop", read.columns.drop, "Columns to leave out");
+  add_list(command, "--labels", read.columns.labels, "Columns to carry along and not model");
+  add_csv_flags(command, read.csv);
+  add_choice<bool>(command, "--empty-rows", read.csv.keep_empty_rows,
+                   {{"skip", false}, {"keep", true}},
+                   "Whether a row of bare delimiters is an observation");
 }
 
 void add_data_flags(CLI::App& command, InputArguments& data) {
-  add_table_flags(command, data.csv);
-  add_fields(command, "--triples", "ROW,COLUMN,VALUE", data.fields,
+  add_table_flags(command, data.read);
+  add_fields(command, "--triples", "ROW,COLUMN,VALUE", data.read.triples,
              "DATA has one entry on each line, in these columns")
       ->excludes("--labels");
 }
 
 CLI::Option* add_skip_flag(CLI::App& command, InputArguments& input) {
   return command.add_flag("--skip-unknown", input.skip_unknown,
-                          "Leave out lines with an id that the model lacks");
+                          "Leave out columns, or lines with ids, that the model lacks");
 }
 
 /// An unset shell variable must not pass for a file that was left out.
@@ -135,7 +170,7 @@ CLI::Option* add_new_data(CLI::App& command, InputArguments& data, const std::st
   CLI::Option* path = add_path(command, "DATA", data.path, help);
   add_data_flags(command, data);
   command.get_option("--triples")->needs(path);
-  add_skip_flag(command, data)->needs("--triples");
+  add_skip_flag(command, data)->needs(path);
   return path;
 }
 
@@ -171,16 +206,16 @@ void add_use_commands(CLI::App& app, UseArguments& use, int& status) {
   CLI::App& decode = add("decode", run_decode, "Write the rows that latents stand for");
   add_path(decode, "LATENTS", use.input.path, "Q columns of means, then optionally Q of variances")
       ->required();
-  add_table_flags(decode, use.input.csv);
+  add_table_flags(decode, use.input.read);
 
   CLI::App& predict = add("predict", run_predict, "Predict chosen entries of the training rows");
   add_path(predict, "PAIRS", use.input.path, "A CSV file with a row and a column on each line")
       ->required();
-  add_fields(predict, "--pairs", "ROW,COLUMN", use.input.fields,
+  add_fields(predict, "--pairs", "ROW,COLUMN", use.input.pairs,
              "The columns of PAIRS to read (default: 1,2)");
   predict.add_flag("--by-number", use.by_number, "PAIRS counts rows and columns from 1");
   add_skip_flag(predict, use.input);
-  add_csv_flags(predict, use.input.csv);
+  add_csv_flags(predict, use.input.read.csv);
 }
 
 void add_model_flags(CLI::App& command, FitOptions& options) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <utility>
 
 namespace gplvm::cli {
 
@@ -29,11 +30,35 @@ void check_outputs(const UseArguments& arguments) {
   }
 }
 
-void write_moments(const UseArguments& arguments, const Gaussians& moments, Table frame) {
-  frame.data = moments.mean.view();
-  write_output(arguments.output, frame);
-  frame.data = moments.variance.view();
-  if (!arguments.variance_output.empty()) write_table(arguments.variance_output, frame);
+TableWriter open_output(const std::string& path, TableFrame frame) {
+  if (!frame.labels.empty() && path.ends_with(".npy")) {
+    std::cerr << "gplvm: a .npy file holds only numbers; write .csv to get the labels too\n";
+  }
+  return {path, std::move(frame)};
+}
+
+MomentsWriter::MomentsWriter(const UseArguments& arguments, TableFrame frame,
+                             std::vector<Index> order)
+    : order_(std::move(order)) {
+  const std::vector<std::string> names = frame.column_names;
+  for (std::size_t j = 0; !names.empty() && j < order_.size(); ++j) {
+    frame.column_names[j] = names[order_[j]];
+  }
+  files_.push_back(open_output(arguments.output, frame));
+  if (!arguments.variance_output.empty()) {
+    files_.emplace_back(arguments.variance_output, std::move(frame));
+  }
+}
+
+void MomentsWriter::append(const Gaussians& block) {
+  for (std::size_t i = 0; i < files_.size(); ++i) {
+    const Table part{(i == 0 ? block.mean : block.variance).view()};
+    files_[i].append((order_.empty() ? part : select_columns(part, order_)).dense());
+  }
+}
+
+void MomentsWriter::commit() {
+  for (TableWriter& file : files_) file.commit();
 }
 
 std::vector<std::string> latent_names(Index dimensions, bool variances) {
@@ -45,21 +70,13 @@ std::vector<std::string> latent_names(Index dimensions, bool variances) {
   return names;
 }
 
-Matrix side_by_side(const Gaussians& moments) {
-  const Index width = moments.mean.cols;
-  Matrix both(moments.mean.rows, 2 * width);
+Matrix side_by_side(MatrixView<const double> mean, MatrixView<const double> variance) {
+  Matrix both(mean.rows, 2 * mean.cols);
   for (Index n = 0; n < both.rows; ++n) {
-    std::copy_n(moments.mean.view().row(n), width, &both(n, 0));
-    std::copy_n(moments.variance.view().row(n), width, &both(n, width));
+    std::copy_n(mean.row(n), mean.cols, &both(n, 0));
+    std::copy_n(variance.row(n), mean.cols, &both(n, mean.cols));
   }
   return both;
-}
-
-void write_output(const std::string& path, const Table& table) {
-  write_table(path, table);
-  if (!table.labels.empty() && path.ends_with(".npy")) {
-    std::cerr << "gplvm: a .npy file holds only numbers; write .csv to get the labels too\n";
-  }
 }
 
 }  // namespace gplvm::cli

@@ -10,16 +10,23 @@ namespace gplvm::cli {
 int run_predict(const UseArguments& arguments) {
   check_outputs(arguments);
   const Model model = load_model(arguments.model);
-  Pairs pairs =
-      read_pairs(arguments.input.path, entry_options(arguments.input, model, arguments.by_number));
-  report_skipped(arguments.input, pairs.skipped);
+  const InputArguments& input = arguments.input;
+  Pairs pairs = read_pairs(input.path, {.fields = input.pairs,
+                                        .csv = input.read.csv,
+                                        .row_ids = row_ids(model, arguments.by_number),
+                                        .column_ids = column_ids(model, arguments.by_number),
+                                        .skip_unknown = input.skip_unknown});
+  report_skipped(input.path, "lines", pairs.skipped);
 
   const Index count = std::ssize(pairs.positions);
   Context context =
       open_context(arguments, model, {std::min(count, model.latent_mean.rows), count});
-  const Matrix values =
-      side_by_side(predict(context, model, training_latents(model), pairs.positions));
-  write_output(arguments.output, {values.view(), {"mean", "variance"}, std::move(pairs.ids)});
+  const Gaussians found = predict(context, model, training_latents(model), pairs.positions);
+  const Matrix values = side_by_side(found.mean.view(), found.variance.view());
+  TableWriter output =
+      open_output(arguments.output, {count, 2, {"mean", "variance"}, std::move(pairs.ids)});
+  output.append(values.view());
+  output.commit();
   return 0;
 }
 

@@ -14,7 +14,4 @@ struct Work {
 /// On the device that was asked for. Left to choose, it takes a GPU only for long work.
 Context open_context(const UseArguments& arguments, const Model& model, const Work& work);
 
-/// Throws, naming `output`, if the means and variances of so many rows would not fit in memory.
-void check_table_fits(const std::string& output, const Model& model, Index rows);
-
 }  // namespace gplvm::cli

@@ -113,8 +113,6 @@ void print_score(const ScoreReport& report, bool json) {
              score.nlpd_per_row);
 }
 
-std::string in_quotes(const std::string& text) { return nlohmann::json(text).dump(); }
-
 void print_summary(const FitResult& result, bool json) {
   (json ? print_json : print_text)(result.model, result.summary);
 }

@@ -19,7 +19,4 @@ struct ScoreReport {
 };
 void print_score(const ScoreReport& report, bool json);
 
-/// Text from a file, safe to show on a terminal.
-std::string in_quotes(const std::string& text);
-
 }  // namespace gplvm::cli

@@ -9,20 +9,29 @@ namespace gplvm::cli {
 int run_transform(const UseArguments& arguments) {
   check_outputs(arguments);
   Model model = load_model(arguments.model);
-  Table table{.column_names = latent_names(model.inducing.cols, arguments.variances)};
-  Gaussians latents;
-  if (arguments.input.path.empty()) {
-    latents = {std::move(model.latent_mean), std::move(model.latent_variance)};
-    table.labels = std::move(model.labels);
+  const bool new_rows = !arguments.input.path.empty();
+  Table input = new_rows ? read_input(arguments, model).table : Table();
+  const Index rows = new_rows ? input.rows() : model.latent_mean.rows;
+  const std::vector<std::string> names = latent_names(model.inducing.cols, arguments.variances);
+  TableWriter output = open_output(
+      arguments.output,
+      {rows, std::ssize(names), names, std::move(new_rows ? input.labels : model.labels)});
+
+  const auto write = [&](const Latents<const double>& latents) {
+    if (!arguments.variances) return output.append(latents.mean);
+    const Matrix both = side_by_side(latents.mean, latents.variance);
+    output.append(both.view());
+  };
+  if (new_rows) {
+    Context context = open_context(arguments, model, {rows, stored_entries(input), true});
+    for_each_block(arguments.input.path, input, model, [&](Rows, const Data& block) {
+      write(transform(context, model, block).as_latents());
+    });
   } else {
-    Input input = read_input(arguments.input, model, false);
-    Context context = open_context(arguments, model, {input.rows, input.entries(), true});
-    latents = transform(context, model, input.data);
-    table.labels = std::move(input.labels);
+    for_each_block(rows, std::ssize(names),
+                   [&](Rows block) { write(block.of(training_latents(model))); });
   }
-  const Matrix values = arguments.variances ? side_by_side(latents) : std::move(latents.mean);
-  table.data = values.view();
-  write_output(arguments.output, table);
+  output.commit();
   return 0;
 }
 

@@ -1,13 +1,14 @@
 #include "io/csv_cell.hpp"
 
 #include <fast_float/fast_float.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 #include <string>
+
+#include "io/text.hpp"
 
 namespace gplvm::io {
 namespace {
@@ -21,12 +22,6 @@ constexpr std::array kDecorations = {
     " "sv, ","sv, "."sv, "'"sv, "%"sv, "("sv, ")"sv, "$"sv,      "€"sv,      "£"sv,     "¥"sv,
     "’"sv, "−"sv, "–"sv, "<"sv, ">"sv, "="sv, "~"sv, "\u00A0"sv, "\u202F"sv, "\u2009"sv};
 
-std::string_view trim(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  return text;
-}
-
 /// Reads the number that `text` starts with, and returns what follows it.
 std::string_view take_number(std::string_view text, bool decimal_comma, double& value) {
   const char* end = text.data() + text.size();
@@ -38,25 +33,73 @@ std::string_view take_number(std::string_view text, bool decimal_comma, double& 
   return result.ec == std::errc::invalid_argument ? text : std::string_view(result.ptr, end);
 }
 
-}  // namespace
-
-bool equal_ignoring_case(std::string_view left, std::string_view right) {
-  return left.size() == right.size() && strncasecmp(left.data(), right.data(), left.size()) == 0;
+/// The rarer spellings of a number as take_number reads them, or empty.
+std::string respelled(std::string_view text, NumberStyle style) {
+  constexpr std::string_view kMinus = "−";
+  const bool minus = text.starts_with(kMinus);
+  std::string plain(minus ? "-" : "");
+  plain += text.substr(minus ? kMinus.size() : 0);
+  const char mark = style.decimal_comma ? '.' : ',';
+  const bool grouped = style.thousands && groups_thousands(plain, mark);
+  if (grouped) std::erase(plain, mark);
+  return minus || grouped ? plain : "";
 }
 
-Cell parse_cell(std::string_view field, bool decimal_comma) {
+bool is_formula(std::string_view text) {
+  const std::size_t start = text.find_first_not_of(" \t\r\n");
+  return start != std::string_view::npos && text.find_first_of("=+-@") == start &&
+         !std::isfinite(parse_cell(text).value);
+}
+
+}  // namespace
+
+Cell parse_cell(std::string_view field, NumberStyle style) {
   field = trim(field);
   double value = kNaN;
-  if (take_number(field, decimal_comma, value).empty()) {
+  if (take_number(field, style.decimal_comma, value).empty()) {
     return {std::isnan(value) ? Cell::Kind::missing : Cell::Kind::number, value};
   }
   const bool missing = std::ranges::any_of(
       kMissing, [&](std::string_view word) { return equal_ignoring_case(word, field); });
-  return {missing ? Cell::Kind::missing : Cell::Kind::text, kNaN};
+  if (missing) return {Cell::Kind::missing, kNaN};
+  const std::string plain = respelled(field, style);
+  const bool number = !plain.empty() && take_number(plain, style.decimal_comma, value).empty();
+  return number && !std::isnan(value) ? Cell{Cell::Kind::number, value}
+                                      : Cell{Cell::Kind::text, kNaN};
+}
+
+bool groups_thousands(std::string_view text, char mark) {
+  const auto take_digits = [&] {
+    const std::size_t count = std::min(text.find_first_not_of("0123456789"), text.size());
+    text.remove_prefix(count);
+    return count;
+  };
+  text = trim(text);
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  if (text.starts_with('0')) return false;
+  const std::size_t leading = take_digits();
+  if (leading < 1 || leading > 3 || !text.starts_with(mark)) return false;
+  while (text.starts_with(mark)) {
+    text.remove_prefix(1);
+    if (take_digits() != 3) return false;
+  }
+  if (text.starts_with(mark == '.' ? ',' : '.')) text.remove_prefix(1);
+  take_digits();
+  return text.empty();
+}
+
+std::string guard_formula(std::string_view text) {
+  return std::string(is_formula(text) ? "'" : "").append(text);
+}
+
+std::string_view unguard_formula(std::string_view text) {
+  return text.starts_with('\'') && is_formula(text.substr(1)) ? text.substr(1) : text;
 }
 
 bool resembles_number(std::string_view text) {
+  constexpr std::size_t kLongest = 64;
   text = trim(text);
+  if (text.size() > kLongest) return false;
   for (const bool decimal_comma : {false, true}) {
     // A number with a unit. "35_01" and "2020-01-31" start with numbers too, but are names.
     double value = kNaN;

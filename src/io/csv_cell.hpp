@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace gplvm::io {
@@ -10,11 +11,21 @@ struct Cell {
   double value;  ///< NaN unless it is a number.
 };
 
-Cell parse_cell(std::string_view field, bool decimal_comma = false);
+struct NumberStyle {
+  bool decimal_comma = false;
+  bool thousands = false;  ///< Whether the other of point and comma may group digits in threes.
+};
 
-bool equal_ignoring_case(std::string_view left, std::string_view right);
+Cell parse_cell(std::string_view field, NumberStyle style = {});
+
+/// True for "1,234" and "-12,345.6" if `mark` is the comma.
+bool groups_thousands(std::string_view text, char mark);
 
 /// True for text that was probably meant as a number, such as "1,5", "12%" or "3.2 kg".
 bool resembles_number(std::string_view text);
+
+/// Puts ' before text that a spreadsheet would run as a formula, quoted or not. "-1" is harmless.
+std::string guard_formula(std::string_view text);
+std::string_view unguard_formula(std::string_view text);
 
 }  // namespace gplvm::io

@@ -1,14 +1,15 @@
 // Delimited text in which each line names one entry of a matrix: triples, and pairs.
 #include <algorithm>
 #include <array>
-#include <limits>
-#include <numeric>
 #include <unordered_map>
 #include <utility>
 
-#include "io/csv.hpp"
+#include "io/columns.hpp"
 #include "io/csv_cell.hpp"
 #include "io/csv_layout.hpp"
+#include "io/file.hpp"
+#include "io/readers.hpp"
+#include "io/sparse_entries.hpp"
 #include "io/text.hpp"
 
 namespace gplvm {
@@ -22,22 +23,22 @@ constexpr std::array<std::string_view, 2> kAxisNames = {"row", "column"};
 /// The ids of the rows or of the columns, and their numbers from 0.
 struct Axis {
   std::vector<std::string> ids;
-  std::unordered_map<std::string, Index> numbers;
-  bool closed = false;  ///< The caller gave the ids.
+  std::unordered_map<std::string, Index> numbers;  ///< By id_key.
+  bool closed = false;                             ///< The caller gave the ids.
 
   explicit Axis(const std::vector<std::string>& given) : closed(!given.empty()) {
     for (const std::string& id : given) {
-      if (numbers.contains(id)) {
+      if (numbers.contains(io::id_key(id))) {
         throw InvalidArgument("row_ids and column_ids must not repeat " + io::excerpt(id));
       }
       add(id);
     }
   }
   void add(const std::string& id) {
-    numbers.emplace(id, std::ssize(ids));
+    numbers.emplace(io::id_key(id), std::ssize(ids));
     ids.push_back(id);
   }
-  bool refuses(std::string_view id) const { return closed && !numbers.contains(std::string(id)); }
+  bool refuses(std::string_view id) const { return closed && !numbers.contains(io::id_key(id)); }
 };
 
 class EntryReader {
@@ -53,8 +54,9 @@ class EntryReader {
     if (requests.size() != width) {
       throw InvalidArgument(fmt::format("fields must name {} columns, or none", width));
     }
-    if (!options.csv.labels.empty()) io::fail(path, "--labels does not apply with {}", flag);
-    if (io::is_npy(path)) io::fail(path, "{} are read from CSV, not from .npy", flag.substr(2));
+    if (io::find_format(path) != io::Format::csv) {
+      io::fail(path, "{} are read only from CSV", flag.substr(2));
+    }
 
     CsvOptions csv = options.csv;
     const bool by_name = std::ranges::any_of(requests, [](const std::string& request) {
@@ -68,9 +70,9 @@ class EntryReader {
     layout_.takes_labels = false;
 
     for (const std::string& request : requests) {
-      const std::vector<std::size_t> found = layout_.find(flag, request);
+      const std::vector<std::size_t> found = io::find_columns(path, flag, request, layout_.names);
       if (found.size() > 1) {
-        io::fail(path, "several columns are named {}; give {} a number", io::excerpt(request),
+        io::fail(path, "{} stands for several columns; give {} a number", io::excerpt(request),
                  flag);
       }
       if (std::ranges::count(fields_, found.front()) > 0) {
@@ -85,6 +87,7 @@ class EntryReader {
   void read(const Visit& visit) {
     bool any = false;
     layout_.for_each_row([&](const io::Record& record) {
+      if (record.is_bare()) return true;
       if (std::exchange(header_undecided_, false) && take_header(record)) return true;
       if (!ids_are_known(record)) {
         ++skipped;
@@ -104,7 +107,7 @@ class EntryReader {
   }
 
   std::string name(std::size_t axis) const {
-    const std::string& own = layout_.columns[fields_[axis]].name;
+    const std::string& own = layout_.names[fields_[axis]];
     return own.empty() ? std::string(kAxisNames[axis]) : own;
   }
 
@@ -112,22 +115,29 @@ class EntryReader {
   Index skipped = 0;
 
  private:
+  std::string_view id_in(const io::Record& record, std::size_t axis) const {
+    return io::unguard_formula(io::trim(record[fields_[axis]]));
+  }
+
   bool take_header(const io::Record& record) {
     for (const std::size_t axis : {kRow, kColumn}) {
-      const std::string_view id = record[fields_[axis]];
+      const std::string_view id = id_in(record, axis);
       if (!axes[axis].refuses(id) || io::parse_cell(id).kind != io::Cell::Kind::text) return false;
     }
     for (std::size_t i = 0; i < record.size(); ++i) {
-      layout_.columns[i].name = layout_.checked_text(record, i);
+      layout_.names[i] = layout_.checked_text(record.line, i, record[i]);
     }
     return true;
   }
 
   bool ids_are_known(const io::Record& record) const {
     for (const std::size_t axis : {kRow, kColumn}) {
-      const std::string_view id = record[fields_[axis]];
+      const std::string_view id = id_in(record, axis);
       const auto place = [&] { return layout_.place(record.line, fields_[axis]); };
-      if (id.empty()) io::fail(place(), "the {} id is empty", kAxisNames[axis]);
+      if (id.empty()) {
+        io::fail(place(), "the {} id is empty; correct it, or pass --ignore-lines {}",
+                 kAxisNames[axis], record.line);
+      }
       if (!axes[axis].refuses(id)) continue;
       if (skip_unknown_) return false;
       io::fail(place(),
@@ -140,9 +150,10 @@ class EntryReader {
   }
 
   Index number(const io::Record& record, std::size_t axis) {
-    const auto found = axes[axis].numbers.find(std::string(record[fields_[axis]]));
+    const auto found = axes[axis].numbers.find(io::id_key(id_in(record, axis)));
     if (found != axes[axis].numbers.end()) return found->second;
-    axes[axis].add(layout_.checked_text(record, fields_[axis]));
+    axes[axis].add(
+        layout_.checked_text(record.line, fields_[axis], io::trim(record[fields_[axis]])));
     return std::ssize(axes[axis].ids) - 1;
   }
 
@@ -152,48 +163,23 @@ class EntryReader {
   bool header_undecided_ = false;
 };
 
-struct Triple {
-  Position position;
-  Index line;
-  double value;
-};
-
 }  // namespace
 
 SparseTable read_triples(const std::filesystem::path& path, const EntryOptions& options) {
   EntryReader reader(path, options, 3);
-  std::vector<Triple> triples;
+  std::vector<io::Entry> entries;
   reader.read([&](const io::Record& record, Position position) {
-    triples.push_back({position, record.line, reader.value(record)});
+    entries.push_back({position, reader.value(record), record.line});
   });
   SparseTable table{.row_ids = {reader.name(kRow), std::move(reader.axes[kRow].ids)},
                     .column_names = std::move(reader.axes[kColumn].ids),
                     .skipped = reader.skipped};
-  if (std::ssize(table.column_names) > std::numeric_limits<std::int32_t>::max()) {
-    io::fail(path, "{} column ids are too many", table.column_names.size());
-  }
-
-  const auto key = [](const Triple& t) { return std::pair(t.position.row, t.position.column); };
-  std::ranges::stable_sort(triples, {}, key);
-  const auto repeat = std::ranges::adjacent_find(triples, {}, key);
-  if (repeat != triples.end()) {
-    io::fail(io::line_place(path, repeat[1].line),
-             "row {} and column {} already have an entry, on line {}; keep one of the two",
-             io::excerpt(table.row_ids.values[repeat->position.row]),
-             io::excerpt(table.column_names[repeat->position.column]), repeat->line);
-  }
-
-  SparseMatrix& data = table.data;
-  data.cols = std::ssize(table.column_names);
-  data.row_starts.resize(table.row_ids.values.size() + 1);
-  data.columns.reserve(triples.size());
-  data.values.reserve(triples.size());
-  for (const Triple& triple : triples) {
-    ++data.row_starts[triple.position.row + 1];
-    data.columns.push_back(static_cast<std::int32_t>(triple.position.column));
-    data.values.push_back(triple.value);
-  }
-  std::partial_sum(data.row_starts.begin(), data.row_starts.end(), data.row_starts.begin());
+  table.data = io::assemble(path, std::move(entries), std::ssize(table.row_ids.values),
+                            std::ssize(table.column_names), [&](Position at) {
+                              return fmt::format("row {} and column {}",
+                                                 io::excerpt(table.row_ids.values[at.row]),
+                                                 io::excerpt(table.column_names[at.column]));
+                            });
   return table;
 }
 

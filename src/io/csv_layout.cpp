@@ -1,132 +1,32 @@
 #include "io/csv_layout.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cmath>
 #include <utility>
 
-#include "io/csv_cell.hpp"
+#include "io/csv_header.hpp"
+#include "io/csv_sample.hpp"
 #include "io/file.hpp"
 #include "io/text.hpp"
 
 namespace gplvm::io {
 namespace {
 
-using Role = CsvColumn::Role;
-
-char infer_delimiter(const std::filesystem::path& path) {
-  char best = ',';
-  std::size_t best_width = 1;
-  // The comma comes last because it also occurs inside numbers and names.
-  for (const char delimiter : {'\t', ';', ','}) {
-    std::vector<std::size_t> widths;
-    try {
-      for_each_record(path, delimiter, [&](const Record& record) {
-        widths.push_back(record.size());
-        return widths.size() < 2;
-      });
-    } catch (const FileError&) {
-      // Quotes look misplaced under the wrong delimiter. A true fault recurs in the real pass.
+void check_options(const CsvOptions& options) {
+  if (options.decimal && *options.decimal != '.' && *options.decimal != ',') {
+    throw InvalidArgument("decimal must be '.' or ','");
+  }
+  const std::string_view reserved("\"\r\n\0", 4);
+  if (options.delimiter && reserved.find(*options.delimiter) != std::string_view::npos) {
+    throw InvalidArgument("delimiter must not be a quote, a line end or NUL");
+  }
+  for (const auto& [first, last] : options.ignore_lines) {
+    if (first < 1 || last < first) {
+      throw InvalidArgument(fmt::format("ignore_lines cannot run from {} to {}", first, last));
     }
-    if (widths.empty()) continue;
-    if (widths.size() == 2 && widths[0] > 1 && widths[0] == widths[1]) return delimiter;
-    if (std::ranges::max(widths) > best_width) {
-      best = delimiter;
-      best_width = std::ranges::max(widths);
-    }
-  }
-  return best;
-}
-
-/// Whether the fields from `first` on are start, start + 1, ...: the names of unnamed columns.
-bool counts_up(const Record& record, std::size_t first, std::size_t start) {
-  for (std::size_t i = first; i < record.size(); ++i) {
-    if (record[i] != std::to_string(start + i - first)) return false;
-  }
-  return true;
-}
-
-/// A label comes back further down its column, and a column's name does not.
-bool recurs(const CsvLayout& layout, std::size_t column, std::string_view text) {
-  constexpr int kRowsSearched = 1000;
-  int rows = 0;
-  int seen = 0;
-  for_each_record(layout.path, layout.delimiter, [&](const Record& record) {
-    if (column < record.size() && record[column] == text) ++seen;
-    return seen < 2 && ++rows < kRowsSearched;
-  });
-  return seen == 2;
-}
-
-bool infer_header(const CsvLayout& layout, const Record& first) {
-  std::vector<std::size_t> texts;
-  std::size_t numbers = 0;
-  std::size_t near_numbers = 0;
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    const Cell::Kind kind = parse_cell(first[i], layout.decimal_comma).kind;
-    if (kind == Cell::Kind::number) ++numbers;
-    if (kind != Cell::Kind::text) continue;
-    texts.push_back(i);
-    if (resembles_number(first[i])) ++near_numbers;
-  }
-  if (numbers == 0 && texts.empty()) return false;
-  if (numbers == 0 && first.size() > 2 && first[0].size() == first.text.size()) {
-    fail(line_place(layout.path, first.line),
-         "{} is alone in its row, like a title; remove the rows above the table, or pass --header "
-         "yes if this is the header",
-         excerpt(first[0]));
-  }
-  if (numbers == 0 && near_numbers < texts.size()) return true;
-  if (first[0].empty() && counts_up(first, 1, 0)) return true;  // As pandas writes an array.
-
-  const auto name = std::ranges::find_if_not(
-      texts, [&](std::size_t column) { return recurs(layout, column, first[column]); });
-  std::string doubt;
-  if (name != texts.end()) {
-    doubt = fmt::format("column {} holds {}", *name + 1, excerpt(first[*name]));
-  } else if (first[0].empty()) {
-    doubt = "it starts with an empty field";
-  } else if (counts_up(first, 0, 0) || (first.size() > 2 && counts_up(first, 0, 1))) {
-    doubt = "they count the columns";
-  } else {
-    return false;
-  }
-  fail(line_place(layout.path, first.line),
-       "this row may be a header or data: it looks like numbers, but {}; pass --header yes or "
-       "--header no",
-       doubt);
-}
-
-/// Takes each column's role from its first value. The reading pass holds the rest to that role.
-void infer_roles(CsvLayout& layout) {
-  std::vector<bool> filled(layout.columns.size());
-  std::size_t undecided = layout.columns.size();
-  layout.for_each_row([&](const Record& record) {
-    for (std::size_t i = 0; i < record.size(); ++i) {
-      CsvColumn& column = layout.columns[i];
-      if (column.first_line != 0 || record[i].empty()) continue;
-      filled[i] = true;
-      const Cell::Kind kind = parse_cell(record[i], layout.decimal_comma).kind;
-      if (kind == Cell::Kind::missing) continue;
-      if (kind == Cell::Kind::text && !resembles_number(record[i])) column.role = Role::text;
-      column.first_value = record[i];
-      column.first_line = record.line;
-      --undecided;
-    }
-    return undecided > 0;
-  });
-  if (std::find(filled.begin(), filled.end(), true) == filled.end()) {
-    fail(layout.path, "there are no rows below the header");
-  }
-
-  // pandas and R leave the row index unnamed, and pandas calls it "Unnamed: 0" on saving it again.
-  bool in_index = layout.header;
-  for (std::size_t i = 0; i < layout.columns.size(); ++i) {
-    CsvColumn& column = layout.columns[i];
-    in_index = in_index && (column.name.empty() || column.name.starts_with("Unnamed: "));
-    if (in_index) column.role = Role::label;
-    const bool unnamed = layout.header ? column.name.empty() : i + 1 == layout.columns.size();
-    if (unnamed && !filled[i]) column.role = Role::blank;
   }
 }
 
@@ -134,37 +34,47 @@ void infer_roles(CsvLayout& layout) {
 
 void CsvLayout::for_each_row(const RecordVisitor& visit) const {
   Index first_line = 0;
-  for_each_record(path, delimiter, [&](const Record& record) {
+  bool any = false;
+  for_each_record(path, dialect, [&](const Record& record) {
+    if (record.is_bare()) {
+      return record.size() != names.size() || (header && first_line == 0) || visit(record);
+    }
     if (first_line == 0) {
       first_line = record.line;
       if (header) return true;
     }
-    if (record.size() != columns.size()) {
+    if (record.size() != names.size()) {
       fail(line_place(path, record.line),
-           "the number of fields is {}, but on line {} it is {}; every row needs the same number, "
-           "with no title above the header or note below the table",
-           record.size(), first_line, columns.size());
+           "the number of fields is {}, but on line {} it is {}; correct the row, pass "
+           "--ignore-lines {} if that is a title or a note, or pass --delimiter if {} does not "
+           "separate the columns",
+           record.size(), first_line, names.size(),
+           !any && record.size() > names.size() ? first_line : record.line,
+           excerpt({&dialect.delimiter, 1}));
     }
+    any = true;
     return visit(record);
   });
+  if (!any) fail(path, "there are no rows below the header");
 }
 
 std::string CsvLayout::place(Index line, std::size_t column) const {
-  const std::string& name = columns[column].name;
+  const std::string& name = names[column];
   return fmt::format("{}, column {}{}", line_place(path, line), column + 1,
                      name.empty() ? "" : " (" + excerpt(name) + ")");
 }
 
-std::string CsvLayout::checked_text(const Record& record, std::size_t column) const {
-  if (!to_utf32le(record[column])) {
-    fail(place(record.line, column), "{} is not UTF-8 text; save the file as UTF-8",
-         excerpt(record[column]));
+std::string CsvLayout::checked_text(Index line, std::size_t column, std::string_view field) const {
+  const bool ascii = std::ranges::all_of(field, [](unsigned char c) { return c > 0 && c < 0x80; });
+  if (!ascii && !to_utf32le(field)) {
+    fail(place(line, column), "{} is not UTF-8 text without NUL; save the file as UTF-8",
+         excerpt(field));
   }
-  return std::string(record[column]);
+  return std::string(unguard_formula(field));
 }
 
 double CsvLayout::checked_number(const Record& record, std::size_t column) const {
-  const Cell cell = parse_cell(record[column], decimal_comma);
+  const Cell cell = parse_cell(record[column], style);
   if (cell.kind == Cell::Kind::text) refuse_text(record.line, column, record[column], "");
   if (std::isinf(cell.value)) {
     fail(place(record.line, column), "{} is not finite", excerpt(record[column]));
@@ -174,58 +84,41 @@ double CsvLayout::checked_number(const Record& record, std::size_t column) const
 
 void CsvLayout::refuse_text(Index line, std::size_t column, std::string_view value,
                             std::string_view evidence) const {
-  std::string remedies;
-  if (parse_cell(value, true).kind == Cell::Kind::number) {
-    remedies =
-        fmt::format(", {}pass --decimal-comma if commas mark decimals", takes_labels ? "" : "or ");
+  std::vector<std::string> remedies;
+  for (const bool comma : {true, false}) {
+    if (parse_cell(value, {comma, true}).kind != Cell::Kind::number) continue;
+    remedies.push_back(
+        fmt::format("--decimal {0} if a {0} marks decimals", comma ? "comma" : "point"));
+  }
+  if (remedies.empty()) {
+    remedies.push_back(fmt::format("--ignore-lines {} if the line is not data", line));
   }
   if (takes_labels) {
     // A name that the shell or the option would split is replaced by the column's number.
-    const std::string& name = columns[column].name;
+    const std::string& name = names[column];
     const bool plain_name = !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
       return std::isalnum(c) != 0 || c == '_' || c == '.';
     });
-    remedies += fmt::format(", or pass --labels {} if the column is not data",
-                            plain_name ? name : std::to_string(column + 1));
+    remedies.push_back(fmt::format("--labels {} if the column is not data",
+                                   plain_name ? name : std::to_string(column + 1)));
   }
-  fail(place(line, column), "{} is not a number{}; correct it{}", excerpt(value), evidence,
-       remedies);
-}
-
-std::vector<std::size_t> CsvLayout::find(std::string_view flag, const std::string& request) const {
-  std::vector<std::size_t> found;
-  for (std::size_t i = 0; header && i < columns.size(); ++i) {
-    if (columns[i].name == request) found.push_back(i);
-  }
-  for (std::size_t i = 0; i < columns.size() && found.empty(); ++i) {
-    if (request == std::to_string(i + 1)) found.push_back(i);
-  }
-  if (found.empty()) {
-    fail(path, "{} {} is neither a column's name nor a number from 1 to {}", flag, excerpt(request),
-         columns.size());
-  }
-  return found;
+  fail(place(line, column), "{} is not a number{}; correct it, or pass {}", excerpt(value),
+       evidence, fmt::join(remedies, ", or "));
 }
 
 CsvLayout infer_layout(const std::filesystem::path& path, const CsvOptions& options) {
+  check_options(options);
+  const CsvSample sample = take_sample(path, options);
+  const NumberStyle style = infer_number_style(path, sample, options);
+  const TableStart start = find_table_start(path, sample, style, options.header);
   CsvLayout layout{.path = path,
-                   .delimiter = options.delimiter ? *options.delimiter : infer_delimiter(path),
-                   .decimal_comma = options.decimal_comma};
-  Record first;
-  for_each_record(path, layout.delimiter, [&](const Record& record) {
-    first = record;
-    return false;
-  });
-  if (first.size() == 0) fail(path, "the file has only blank rows");
-  layout.header = options.header ? *options.header : infer_header(layout, first);
-  layout.columns.resize(first.size());
-  for (std::size_t i = 0; layout.header && i < first.size(); ++i) {
-    layout.columns[i].name = layout.checked_text(first, i);
-  }
-  infer_roles(layout);
-  for (const std::string& request : options.labels) {
-    for (const std::size_t i : layout.find("--labels", request))
-      layout.columns[i].role = Role::label;
+                   .dialect = {.delimiter = sample.delimiter, .ignored = options.ignore_lines},
+                   .style = style,
+                   .header = start.header,
+                   .names = std::vector<std::string>(start.names.size())};
+  if (start.line > 1) layout.dialect.ignored.push_back({1, start.line - 1});
+  for (std::size_t i = 0; i < start.names.size(); ++i) {
+    layout.names[i] = layout.checked_text(start.line, i, start.names[i]);
   }
   return layout;
 }

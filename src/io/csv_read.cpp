@@ -4,14 +4,28 @@
 #include <new>
 #include <utility>
 
-#include "io/csv.hpp"
-#include "io/csv_cell.hpp"
+#include "io/columns.hpp"
 #include "io/csv_layout.hpp"
+#include "io/file.hpp"
+#include "io/readers.hpp"
+#include "io/text.hpp"
 
 namespace gplvm::io {
 namespace {
 
-using Role = CsvColumn::Role;
+enum class Role {
+  data,
+  label,    ///< Asked for, or an index: it may hold anything.
+  text,     ///< A label because its first value is text. A number further down is an error.
+  dropped,  ///< Asked for, or with no name and no value, as a trailing delimiter leaves it.
+};
+
+/// The first value of a column that is not missing.
+struct FirstValue {
+  std::string text;
+  Index line = 0;     ///< 0 if there is none.
+  bool blank = true;  ///< Whether every field is empty.
+};
 
 /// Grows by realloc, which remaps large blocks. A vector would hold two copies while it grows.
 class ValueBuffer {
@@ -57,25 +71,29 @@ bool ends_in_totals(const std::vector<LabelColumn>& labels, MatrixView<const dou
 class CsvReader {
  public:
   CsvReader(const std::filesystem::path& path, const ReadOptions& options)
-      : options_(options), layout_(infer_layout(path, options.csv)) {
-    for (CsvColumn& column : layout_.columns) {
-      const bool known =
-          !column.name.empty() && std::ranges::count(options.known_labels, column.name) > 0;
-      if (known) column.role = Role::label;
+      : options_(options), layout_(infer_layout(path, options.csv)), firsts_(layout_.names.size()) {
+    const std::vector<Wish> wishes = find_wishes(path, options.columns, layout_.names);
+    find_first_values(wishes);
+    // pandas and R leave the row index unnamed, and pandas calls it "Unnamed: 0" on saving it
+    // again.
+    bool in_index = layout_.header;
+    for (std::size_t i = 0; i < wishes.size(); ++i) {
+      const std::string& name = layout_.names[i];
+      in_index = in_index && (name.empty() || name.starts_with("Unnamed: "));
+      roles_.push_back(role_of(i, wishes[i], in_index));
     }
   }
 
   Table read() {
     Table table;
     Index cols = 0;
-    for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
-      const CsvColumn& column = layout_.columns[i];
-      if (column.role == Role::data) {
+    for (std::size_t i = 0; i < roles_.size(); ++i) {
+      if (roles_[i] == Role::data) {
         ++cols;
-        if (layout_.header) table.column_names.push_back(column.name);
-      } else if (column.role != Role::blank) {
+        if (layout_.header) table.column_names.push_back(layout_.names[i]);
+      } else if (roles_[i] != Role::dropped) {
         table.labels.push_back(
-            {layout_.header ? column.name : unnamed_column(static_cast<Index>(i))});
+            {layout_.header ? layout_.names[i] : unnamed_column(static_cast<Index>(i))});
       }
     }
 
@@ -83,12 +101,12 @@ class CsvReader {
     Index rows = 0;
     Index last_line = 0;
     layout_.for_each_row([&](const Record& record) {
+      if (!is_observation(record, !table.labels.empty())) return true;
       auto label = table.labels.begin();
       for (std::size_t i = 0; i < record.size(); ++i) {
-        const Role role = layout_.columns[i].role;
-        if (role == Role::data) {
+        if (roles_[i] == Role::data) {
           values->push_back(number(record, i));
-        } else if (role != Role::blank) {
+        } else if (roles_[i] != Role::dropped) {
           (label++)->values.push_back(text(record, i));
         }
       }
@@ -98,12 +116,13 @@ class CsvReader {
     });
     if (cols == 0) {
       fail(layout_.path,
-           "no column holds numbers to model; columns are separated by commas, tabs or "
-           "semicolons, or as --delimiter says");
+           "no column holds numbers to model; columns are separated by commas, tabs, semicolons or "
+           "spaces, as --delimiter can say");
     }
     const MatrixView<const double> data(values->data(), rows, cols);
     if (ends_in_totals(table.labels, data)) {
-      fail(line_place(layout_.path, last_line), "this row is the total of those above; remove it");
+      fail(line_place(layout_.path, last_line),
+           "this row is the total of those above; remove it, or pass --ignore-lines {}", last_line);
     }
     table.data = data;
     table.storage = std::move(values);
@@ -111,6 +130,56 @@ class CsvReader {
   }
 
  private:
+  /// Reads no further than it must, which is seldom past the first row.
+  void find_first_values(const std::vector<Wish>& wishes) {
+    std::vector<std::size_t> undecided;
+    for (std::size_t i = 0; i < wishes.size(); ++i) {
+      if (wishes[i] == Wish::none) undecided.push_back(i);
+    }
+    layout_.for_each_row([&](const Record& record) {
+      std::erase_if(undecided, [&](std::size_t i) {
+        if (record[i].empty()) return false;
+        firsts_[i].blank = false;
+        if (parse_cell(record[i], layout_.style).kind == Cell::Kind::missing) return false;
+        firsts_[i].text = record[i];
+        firsts_[i].line = record.line;
+        return true;
+      });
+      return record.is_bare() || !undecided.empty();
+    });
+  }
+
+  Role role_of(std::size_t column, Wish wish, bool in_index) const {
+    if (wish == Wish::keep) return Role::data;
+    if (wish == Wish::label) return Role::label;
+    const std::string& name = layout_.names[column];
+    const FirstValue& first = firsts_[column];
+    const bool unnamed = layout_.header ? name.empty() : column + 1 == firsts_.size();
+    if (wish == Wish::drop || (unnamed && first.blank)) return Role::dropped;
+    const std::vector<std::string>& known = options_.known_labels;
+    if (in_index || (!name.empty() && !known.empty() &&
+                     std::ranges::count(known, name_key(name), name_key) > 0)) {
+      return Role::label;
+    }
+    const bool text = first.line != 0 && !resembles_number(first.text) &&
+                      parse_cell(first.text, layout_.style).kind == Cell::Kind::text;
+    if (!options_.columns.keep.empty()) return text ? Role::label : Role::dropped;
+    return text ? Role::text : Role::data;
+  }
+
+  /// A row of bare delimiters is a gap in a spreadsheet, or how pandas writes a row of NaN. Leaving
+  /// out the latter would shift every later row, unless labels tell the rows apart.
+  bool is_observation(const Record& record, bool labelled) {
+    if (record.is_bare()) {
+      if (!options_.csv.keep_empty_rows && !labelled && gap_line_ == 0) gap_line_ = record.line;
+      return options_.csv.keep_empty_rows.value_or(false);
+    }
+    if (gap_line_ == 0) return true;
+    fail(line_place(layout_.path, gap_line_),
+         "this empty row may be a gap or an observation with every value missing; pass "
+         "--empty-rows skip or --empty-rows keep");
+  }
+
   double number(const Record& record, std::size_t column) const {
     const double value = layout_.checked_number(record, column);
     if (std::isnan(value) && !options_.allow_missing) {
@@ -120,17 +189,22 @@ class CsvReader {
   }
 
   std::string text(const Record& record, std::size_t column) const {
-    const CsvColumn& known = layout_.columns[column];
-    if (known.role == Role::text &&
-        parse_cell(record[column], options_.csv.decimal_comma).kind == Cell::Kind::number) {
-      layout_.refuse_text(known.first_line, column, known.first_value,
+    const auto is_number = [&](bool comma) {
+      return parse_cell(record[column], {comma, true}).kind == Cell::Kind::number;
+    };
+    // With either mark, because a column of "1,5" below one slip must not pass for labels.
+    if (roles_[column] == Role::text && (is_number(false) || is_number(true))) {
+      layout_.refuse_text(firsts_[column].line, column, firsts_[column].text,
                           fmt::format(", but line {} has one in this column", record.line));
     }
-    return layout_.checked_text(record, column);
+    return layout_.checked_text(record.line, column, record[column]);
   }
 
   const ReadOptions& options_;
   CsvLayout layout_;
+  std::vector<FirstValue> firsts_;
+  std::vector<Role> roles_;
+  Index gap_line_ = 0;
 };
 
 }  // namespace

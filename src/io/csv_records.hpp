@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "gplvm/matrix.hpp"
+#include "gplvm/io.hpp"
 
 namespace gplvm::io {
 
@@ -17,17 +17,31 @@ struct Record {
   std::vector<std::size_t> ends;  ///< Where each field ends in `text`.
 
   std::size_t size() const { return ends.size(); }
+  /// Whether every field is empty.
+  bool is_bare() const { return text.empty(); }
   std::string_view operator[](std::size_t field) const {
     const std::size_t start = field == 0 ? 0 : ends[field - 1];
     return {text.data() + start, ends[field] - start};
   }
 };
 
+struct Dialect {
+  char delimiter = ',';  ///< A space stands for any run of spaces and tabs.
+  bool quotes = true;    ///< As in RFC 4180. Otherwise a quote is text.
+  std::vector<LineRange> ignored;
+};
+
+struct QuoteError : FileError {
+  QuoteError(const std::string& message, Index first_line) : FileError(message), line(first_line) {}
+  Index line;
+};
+
 /// Returns false to stop reading.
 using RecordVisitor = std::function<bool(const Record&)>;
 
-/// Streams the file through `visit`, leaving out the rows in which every field is empty.
-void for_each_record(const std::filesystem::path& path, char delimiter, const RecordVisitor& visit);
+/// Streams the file through `visit`, leaving out blank lines.
+void for_each_record(const std::filesystem::path& path, const Dialect& dialect,
+                     const RecordVisitor& visit);
 
 /// "data.csv, line 7"
 std::string line_place(const std::filesystem::path& path, Index line);

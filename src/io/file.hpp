@@ -21,47 +21,36 @@ template <class... Args>
   throw FileError(place + ": " + fmt::format(cause, std::forward<Args>(args)...));
 }
 
+/// What errno says.
+std::string last_error();
+
+/// In any letter case. `extension` is like ".csv".
+bool has_extension(const std::filesystem::path& path, std::string_view extension);
+
+/// Throws unless `path` is a regular file that is not empty. A pipe could not be read twice.
+std::uint64_t input_size(const std::filesystem::path& path);
+
+/// Throws if `packed` bytes have given more than the limit in gplvm/io.hpp.
+void check_expansion(const std::string& place, std::uint64_t packed, std::uint64_t unpacked);
+
 struct CloseFile {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
 };
 using FileHandle = std::unique_ptr<std::FILE, CloseFile>;
 
-/// A regular file, read from its start.
-class InputFile {
+/// A whole file, read-only. Pages are read when they are touched.
+class MappedFile {
  public:
-  explicit InputFile(const std::filesystem::path& path);
+  explicit MappedFile(const std::filesystem::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
 
-  std::uint64_t size() const { return size_; }
-  /// Returns fewer than `bytes` only at the end of the file.
-  std::size_t read(void* destination, std::size_t bytes);
-  std::string read(std::size_t bytes);
+  std::string_view bytes() const { return {static_cast<const char*>(start_), size_}; }
 
  private:
-  std::string name_;
-  FileHandle file_;
-  std::uint64_t size_ = 0;
-};
-
-/// A temporary file beside `path` that takes its place on commit, and is removed otherwise.
-class AtomicFile {
- public:
-  explicit AtomicFile(const std::filesystem::path& path);
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  ~AtomicFile();
-
-  void write(std::string_view bytes);
-  /// For a library that does its own writing.
-  const std::filesystem::path& temporary() const { return temporary_; }
-  void commit();
-
- private:
-  void require(bool succeeded) const;
-
-  std::string name_;
-  std::filesystem::path target_;
-  std::filesystem::path temporary_;
-  FileHandle file_;
+  std::size_t size_;
+  void* start_;
 };
 
 }  // namespace gplvm::io

@@ -77,8 +77,11 @@ struct Saver {
     compactly<float>(name + "_values", matrix.values);
   }
   void operator()(const std::string& name, const Matrix& matrix) const {
-    numbers(name, matrix.values.data(), matrix.values.size(), {matrix.rows, matrix.cols});
+    archive.add(name, io::npy_header(io::npy_type<double>(), {matrix.rows, matrix.cols}),
+                io::bytes_of(matrix.values.data(), matrix.values.size()));
   }
+  /// Matrices are large, so the archive borrows them until it commits.
+  void operator()(const std::string& name, Matrix&& temporary) const = delete;
   void operator()(const std::string& name, const std::vector<std::string>& values) const {
     archive.add(name, io::npy_text_array(name, values));
   }

@@ -215,7 +215,7 @@ std::vector<T> NpyReader::numbers() {
   const Decoder* decoder = find_decoder(type_);
   if (decoder == nullptr) fail(place_, "the array holds text, not numbers");
   std::vector<T> values(count_);
-  if (type_ == npy_type<T>() && !big_endian_ && !fortran_order_) {
+  if (is_stored_as<T>()) {
     read(values.data(), count_ * sizeof(T));
     check_end();
   } else {

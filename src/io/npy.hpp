@@ -45,6 +45,11 @@ class NpyReader {
 
   const std::string& type() const { return type_; }
   const Shape& shape() const { return shape_; }
+  /// Whether the bytes after the header are the values, as T and in C order.
+  template <class T>
+  bool is_stored_as() const {
+    return type_ == npy_type<T>() && (!big_endian_ || sizeof(T) == 1) && !fortran_order_;
+  }
   void require_dimensions(std::size_t fewest, std::size_t most) const;
 
   /// The values of an array of at most two dimensions, in C order. Call one of these, once.

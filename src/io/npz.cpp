@@ -1,5 +1,8 @@
 #include "io/npz.hpp"
 
+#include <algorithm>
+#include <array>
+#include <limits>
 #include <utility>
 
 namespace gplvm::io {
@@ -27,9 +30,15 @@ NpzWriter::NpzWriter(const std::filesystem::path& path)
       archive_(open_zip(file_.temporary(), ZIP_CREATE | ZIP_TRUNCATE, name_, "cannot be written")) {
 }
 
-void NpzWriter::add(const std::string& name, std::string npy_bytes) {
+void NpzWriter::add(const std::string& name, std::string npy_bytes, std::string_view borrowed) {
   const std::string& bytes = entries_.emplace_back(std::move(npy_bytes));
-  zip_source_t* source = zip_source_buffer(archive_.get(), bytes.data(), bytes.size(), 0);
+  const auto fragment = [](std::string_view part) {  // libzip only reads it.
+    return zip_buffer_fragment_t{reinterpret_cast<zip_uint8_t*>(const_cast<char*>(part.data())),
+                                 part.size()};
+  };
+  const std::array parts = {fragment(bytes), fragment(borrowed)};
+  zip_source_t* source =
+      zip_source_buffer_fragment(archive_.get(), parts.data(), borrowed.empty() ? 1 : 2, 0);
   require(source != nullptr);
   const zip_int64_t index = zip_file_add(archive_.get(), entry_name(name).c_str(), source, 0);
   if (index < 0) zip_source_free(source);
@@ -52,9 +61,9 @@ void NpzWriter::require(bool succeeded) const {
 }
 
 NpzReader::NpzReader(const std::filesystem::path& path) : name_(path.string()) {
-  InputFile file(path);
-  size_ = file.size();
-  if (file.read(2) != "PK") fail(name_, "not a .npz archive");
+  const MappedFile file(path);
+  size_ = file.bytes().size();
+  if (!file.bytes().starts_with("PK")) fail(name_, "not a .npz archive");
   archive_ = open_zip(path, ZIP_RDONLY, name_, "the archive is truncated or corrupt");
 }
 
@@ -63,16 +72,17 @@ bool NpzReader::contains(const std::string& name) const {
 }
 
 NpyReader NpzReader::open(const std::string& name) const {
-  constexpr std::uint64_t kBestDeflateRatio = 1032;
   const std::string place = this->place(name);
   const std::string entry = entry_name(name);
   zip_stat_t status;
   if (zip_stat(archive_.get(), entry.c_str(), 0, &status) != 0) {
     fail(name_, "the array {} is missing", name);
   }
-  if (status.size / kBestDeflateRatio > size_) {
+  if (status.comp_method == ZIP_CM_STORE && status.size > size_) {
     fail(place, "corrupt: it claims {} bytes in an archive of {}", status.size, size_);
   }
+  unpacked_ += std::min(status.size, std::numeric_limits<std::uint64_t>::max() - unpacked_);
+  check_expansion(name_, size_, unpacked_);
   zip_file_t* opened = zip_fopen(archive_.get(), entry.c_str(), 0);
   if (opened == nullptr) fail(place, "corrupt: {}", zip_strerror(archive_.get()));
   const std::shared_ptr<zip_file_t> file(opened, zip_fclose);

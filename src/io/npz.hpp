@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "io/file.hpp"
+#include "io/atomic_file.hpp"
 #include "io/npy.hpp"
 
 namespace gplvm::io {
@@ -21,7 +21,8 @@ using ZipHandle = std::unique_ptr<zip_t, DiscardZip>;
 class NpzWriter {
  public:
   explicit NpzWriter(const std::filesystem::path& path);
-  void add(const std::string& name, std::string npy_bytes);
+  /// The entry is `npy_bytes` and then `borrowed`, which must stay as it is until commit.
+  void add(const std::string& name, std::string npy_bytes, std::string_view borrowed = {});
   void commit();
 
  private:
@@ -45,6 +46,7 @@ class NpzReader {
  private:
   std::string name_;
   std::uint64_t size_ = 0;
+  mutable std::uint64_t unpacked_ = 0;  // Summed, because entries can share their packed bytes.
   ZipHandle archive_;
 };
 

@@ -2,8 +2,13 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
+#include <strings.h>
+#include <utf8proc.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <cstdlib>
+#include <memory>
 
 #include "gplvm/error.hpp"
 
@@ -35,6 +40,16 @@ class Converter {
   iconv_t handle_;
 };
 
+/// Unicode's composed form, NFC. Text that is not UTF-8 stays as it is.
+std::string composed(std::string_view text, int further_options) {
+  utf8proc_uint8_t* mapped = nullptr;
+  const utf8proc_ssize_t size = utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped,
+      static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | further_options));
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(mapped, std::free);
+  return size < 0 ? std::string(text) : std::string(mapped, mapped + size);
+}
+
 }  // namespace
 
 std::optional<std::string> to_utf32le(std::string_view utf8) {
@@ -63,6 +78,19 @@ std::string excerpt(std::string_view text) {
     }
   }
   return result + '"';
+}
+
+bool equal_ignoring_case(std::string_view left, std::string_view right) {
+  return left.size() == right.size() && strncasecmp(left.data(), right.data(), left.size()) == 0;
+}
+
+std::string name_key(std::string_view name) { return composed(trim(name), UTF8PROC_CASEFOLD); }
+
+std::string id_key(std::string_view id) {
+  id = trim(id);
+  if (id.ends_with(".0") && parse_count(id.substr(0, id.size() - 2))) id.remove_suffix(2);
+  const bool ascii = std::ranges::all_of(id, [](unsigned char c) { return c < 0x80; });
+  return ascii ? std::string(id) : composed(id, 0);
 }
 
 }  // namespace gplvm::io

@@ -71,7 +71,7 @@ TEST_F(Fit, CsvFlagsReachTheReader) {
   put("t.csv", "1;2;3;4\n7;0,5;2;1\n8;1,5;1;3\n9;2;0,25;0\n");
   ASSERT_TRUE(
       succeeds(run("fit --labels 1,4 t.csv -o m.npz --header yes --delimiter semicolon "
-                   "--decimal-comma --latent-dim 1 --inducing 2 --steps 2")));
+                   "--decimal comma --latent-dim 1 --inducing 2 --steps 2")));
   EXPECT_EQ(load_model("m.npz").column_names, (Strings{"2", "3"}));
 }
 

@@ -114,7 +114,7 @@ TEST_F(Holes, BadRequestsLeaveNoOutput) {
   put("new.csv", "a,b,c\nNA,NA,NA\n");
   EXPECT_TRUE(fails(run("score m.npz new.csv"), 1, {"new.csv", "every value is missing"}));
   EXPECT_TRUE(fails(run("score m.npz new.csv --training-rows"), 1, {"new.csv", "model's 40"}));
-  EXPECT_TRUE(fails(run("score m.npz new.csv --skip-unknown"), 2, {"--triples"}));
+  EXPECT_TRUE(fails(run("impute m.npz -o x.csv --skip-unknown"), 2, {"DATA"}));
   EXPECT_FALSE(std::filesystem::exists("x.csv"));
 }
 

@@ -18,7 +18,8 @@ TEST_F(Transform, CsvHoldsLabelsAndMeans) {
   EXPECT_EQ(numbers(table), load_model("m.npz").latent_mean.values);
   EXPECT_EQ(table.labels.at(0).name, "group");
   EXPECT_EQ(table.labels[0].values[0], "even");
-  EXPECT_EQ(table.labels[0].values[1], "'=odd");
+  EXPECT_EQ(table.labels[0].values[1], "=odd");
+  EXPECT_TRUE(mentions(contents("x.csv"), {"\"'=odd\""}));
 }
 
 TEST_F(Transform, VariancesFollowTheMeans) {
@@ -56,6 +57,22 @@ TEST_F(Transform, OtherColumnsAreRefused) {
   EXPECT_TRUE(fails(attempt("a,c\n1,2\n"), 1, {"new.csv", "\"b\" is absent"}));
   EXPECT_TRUE(fails(attempt("0.5,2\n"), 1, {"new.csv", "2 columns", "has 3"}));
   EXPECT_FALSE(std::filesystem::exists("x.csv"));
+}
+
+TEST_F(Transform, UnknownColumnsCanBeLeftOut) {
+  put("new.csv", "C,extra,a,b\n0.1,9,0.8,0.3\n");
+  EXPECT_TRUE(fails(run("impute m.npz new.csv -o x.csv"), 1, {"\"extra\"", "--skip-unknown"}));
+  for (const std::string flag : {"--skip-unknown", "--drop extra", "--columns 1,a:b"}) {
+    ASSERT_TRUE(succeeds(run("impute m.npz new.csv -o x.csv " + flag)));
+    EXPECT_EQ(contents("x.csv"), "\"C\",\"a\",\"b\"\n0.1,0.8,0.3\n");
+  }
+}
+
+TEST_F(Transform, InfinityInAMappedArrayIsRefused) {
+  const Numbers values = {1, 2, 3, 4, INFINITY, 6};
+  write_table("new.npy", {MatrixView<const double>(values.data(), 2, 3)});
+  EXPECT_TRUE(fails(run("transform m.npz new.npy -o x.csv"), 1, {"new.npy", "[1, 1]", "finite"}));
+  EXPECT_TRUE(fails(run("fit new.npy -o n.npz"), 1, {"new.npy", "(1, 1)", "inf"}));
 }
 
 TEST_F(Transform, DecodeReadsWhatItWrites) {

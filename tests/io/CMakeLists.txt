@@ -5,9 +5,11 @@ target_link_libraries(gplvm_file_test INTERFACE gplvm::gplvm GTest::gtest_main)
 target_compile_options(gplvm_file_test INTERFACE -O0)
 
 add_executable(gplvm_io_tests
-  csv_test.cpp entries_test.cpp model_file_test.cpp npy_test.cpp write_test.cpp)
-# libzip makes the faulty model files.
-target_link_libraries(gplvm_io_tests PRIVATE gplvm_file_test ${GPLVM_ZIP_LIBRARY})
+  columns_test.cpp csv_test.cpp entries_test.cpp model_file_test.cpp npy_test.cpp
+  resaving_test.cpp write_test.cpp)
+# libzip and zlib make the compressed and the faulty files.
+find_package(ZLIB REQUIRED)
+target_link_libraries(gplvm_io_tests PRIVATE gplvm_file_test ${GPLVM_ZIP_LIBRARY} ZLIB::ZLIB)
 target_compile_definitions(gplvm_io_tests PRIVATE
   GPLVM_FIXTURE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 add_test(NAME io COMMAND gplvm_io_tests --gtest_brief=1)

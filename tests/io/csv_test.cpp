@@ -2,6 +2,7 @@
 #include <random>
 
 #include "io/file_test.hpp"
+#include "io/gzip.hpp"
 
 namespace gplvm::test {
 namespace {
@@ -25,7 +26,17 @@ TEST_F(Csv, EverySpellingGivesTheSameTable) {
            "a,b\r1.5,-2\r3,40\r",
            "a\tb\n1.5\t-2\n3\t40\n",
            "\"a\";\"b\"\n\"1.5\";\"-2\"\n3;\" 40 \"\n",
-           "\n,\na,b\n\n1.5,-2\n,\n  \n3,40\n\n",
+           "\n,\na,b\n\n1.5,-2\n  \n3,40\n,\n\n",
+           "   a    b\n 1.5   -2 \n   3 \t 40\n",
+           "# a b\n1.5 -2\n3 40\n",
+           "# made today\n# a,b\n1.5,-2\n3,40\n",
+           "# a 5\" disk, 2 of 3\na,b\n1.5,-2\n3,40\n",
+           "My \"best\" data\n\na,b\n1.5,-2\n3,40\n",
+           "Run 1, 2020\na;b\n1,5;-2\n3;40\n",
+           "My data,\n,\na,b\n1.5,-2\n3,40\n",
+           "sep=;\na;b\n1.5;−2\n3;40\n",
+           "a,b\n1.5,-2,\n3,40,\n",
+           "a,b,\n1.5,-2\n3,40\n",
            "a, b\n +1.5 , -2.\n3e0, .4E+2\n",
            "a,b,\n1.5,-2,\n3,40,\n",
            ",a,b\n,1.5,-2\n,3,40\n",
@@ -48,7 +59,8 @@ TEST_F(Csv, NeedsNoHeader) {
 
 TEST_F(Csv, AsksWhetherADoubtfulFirstRowIsAHeader) {
   for (const char* text :
-       {"0,1,2\n4,5,6\n", "id,2001,2002\nx,5,6\n", ",2001,2002\n4,5,6\n", "1.5x,2,3\n4,5,6\n"}) {
+       {"0,1,2\n4,5,6\n", "id,2001,2002\nx,5,6\n", ",2001,2002\n4,5,6\n", "1.5x,2,3\n4,5,6\n",
+        "400,410,420\n4,9,6\n", "1,2,4,8,9,12,20\n4,9,6,1,2,3,3\n", "x,NA,NA\ny,1,2\n"}) {
     EXPECT_TRUE(mentions(error(text), {"t.csv, line 1", "--header"})) << text;
   }
   EXPECT_EQ(read("0,1,2\n4,5,6\n", {.header = true}).rows(), 1);
@@ -96,24 +108,73 @@ TEST_F(Csv, OneMistypedNumberNeverMakesLabels) {
 
 TEST_F(Csv, NumbersInAnotherSpellingNeverMakeLabels) {
   for (const std::string value :
-       {"1,5", "12%", "$3", "1 234", "1,234.5", "(3)", "−2", "3 kg", "1.5kg", "1.5D+03", "5-"}) {
+       {"1,500", "12%", "$3", "1 234", "1,234.5", "(3)", "–2", "3 kg", "1.5kg", "1.5D+03", "5-"}) {
     EXPECT_TRUE(mentions(error("a;b\n1;" + value + "\n2;" + value + "\n"),
                          {"line 2, column 2", value, "--labels b"}));
   }
 }
 
-TEST_F(Csv, DecimalCommasNeedTheOption) {
-  EXPECT_TRUE(mentions(error("a;b\n1,5;2\n"), {"--decimal-comma"}));
-  EXPECT_EQ(numbers(read("1,5;2\n3;4,5\n", {.decimal_comma = true})), (Numbers{1.5, 2, 3, 4.5}));
-  EXPECT_TRUE(mentions(error("a;b\n1.234;2\n", {.decimal_comma = true}), {"\"1.234\""}));
+TEST_F(Csv, DecimalCommasAreReadWhereTheyAreSure) {
+  EXPECT_EQ(numbers(read("1,5;2\n3;4,5\n")), (Numbers{1.5, 2, 3, 4.5}));
+  for (const char* text : {"a;b\n1,500;2\n", "a;b\n1,5;2.5\n", "a,b\n\"1,5\",2\n", "a;b\n1.234;2\n",
+                           "a\tb\n1.234\t2\n987\t3\n", "1.234,5;2.345,6\n1.234,5;2.345,6\n"}) {
+    EXPECT_TRUE(mentions(error(text), {"line", "--"})) << text;
+  }
+  EXPECT_TRUE(mentions(error("a;b\n1,500;2\n"), {"--decimal comma", "--decimal point"}));
+  EXPECT_TRUE(mentions(error("a,b\n1,x\n2,\"1,5\"\n"), {"line 2", "line 3"}));
+  const char* both = "a;b\n1,500;-2.250\n";
+  EXPECT_EQ(numbers(read(both, {.decimal = ','})), (Numbers{1.5, -2250}));
+  EXPECT_EQ(numbers(read(both, {.decimal = '.'})), (Numbers{1500, -2.25}));
+  EXPECT_TRUE(mentions(error("a;b\n1.23;2\n", {.decimal = ','}), {"\"1.23\""}));
 }
 
-TEST_F(Csv, LabelsAreChosenByNameOrNumber) {
-  const char* text = "a,b,c\n1,007,3\nx,5,6\n";
-  const Table table = read(text, {.labels = {"a", "2"}});
-  EXPECT_EQ(table.labels, (Labels{{"a", {"1", "x"}}, {"b", {"007", "5"}}}));
-  EXPECT_EQ(numbers(table), (Numbers{3, 6}));
-  EXPECT_TRUE(mentions(error(text, {.labels = {"z"}}), {"--labels \"z\"", "1 to 3"}));
+TEST_F(Csv, RowNamesWithoutAHeaderFieldAreLabels) {
+  for (const char* text : {"\"a\" \"b\"\n\"1\" 0.5 2\n\"2\" 3 4\n", "a\tb\nx\t0.5\t2\ny\t3\t4\n"}) {
+    const Table table = read(text);
+    EXPECT_EQ(table.column_names, (Strings{"a", "b"}));
+    EXPECT_EQ(numbers(table), (Numbers{0.5, 2, 3, 4}));
+    EXPECT_EQ(table.labels.size(), 1U);
+  }
+  // Here the further field comes from a decimal comma.
+  EXPECT_TRUE(mentions(error("id,x\na,1,5\nb,2,5\n"), {"line 2", "number of fields"}));
+}
+
+TEST_F(Csv, IgnoredLinesMayHoldAnything) {
+  const char* text = "\"open\r\na,b\r\nkg,m\r\n1,2\r\n3,4\r\nthe end\r\n";
+  EXPECT_EQ(numbers(read(text, {.ignore_lines = {{6, 9}, {1, 1}, {3, 3}}})), (Numbers{1, 2, 3, 4}));
+  EXPECT_TRUE(mentions(error(text, {.ignore_lines = {{1, 1}}}), {"line 3", "--ignore-lines 3"}));
+  EXPECT_TRUE(mentions(error(text, {.ignore_lines = {{1, 1}, {3, 3}}}), {"--ignore-lines 6"}));
+}
+
+TEST_F(Csv, AnEmptyRowNeverShiftsUnlabelledRows) {
+  const char* text = "a,b\n1,2\n,\n3,4\n";
+  EXPECT_TRUE(mentions(error(text), {"line 3", "--empty-rows"}));
+  EXPECT_EQ(read(text, {.keep_empty_rows = false}).rows(), 2);
+  EXPECT_TRUE(std::isnan(numbers(read(text, {.keep_empty_rows = true})).at(2)));
+  EXPECT_EQ(read("id,a\nx,2\n,\ny,4\n").rows(), 2);
+}
+
+TEST_F(Csv, DamagedGzipIsRefused) {
+  const std::string whole = contents(put_gzipped("t.csv.gz", "a,b\n1,2\n3,4\n"));
+  EXPECT_EQ(numbers(read(whole)), (Numbers{1, 2, 3, 4}));
+  for (std::size_t size = 2; size < whole.size(); ++size) {
+    EXPECT_TRUE(mentions(error(whole.substr(0, size)), {"t.csv", "truncated"})) << size;
+  }
+  std::string flipped = whole;
+  flipped[whole.size() - 5] ^= 1;
+  EXPECT_TRUE(mentions(error(flipped), {"t.csv", "corrupt"}));
+}
+
+TEST_F(Csv, InputPastALimitIsRefused) {
+  // Gzip streams can be joined, which makes a large one cheaply.
+  const auto repeated = [](const std::string& start, char filler, std::uint64_t bytes) {
+    std::string file = contents(put_gzipped("part.gz", start));
+    const std::string part = contents(put_gzipped("part.gz", std::string(1 << 20, filler)));
+    for (std::uint64_t size = 0; size <= bytes; size += 1 << 20) file += part;
+    return file;
+  };
+  EXPECT_TRUE(mentions(error(repeated("a,b\n1,", '7', kMaxLineBytes)), {"line 2", "64 MiB"}));
+  EXPECT_TRUE(mentions(error(repeated("a,b\n1,2\n", '\n', kAlwaysUnpackedBytes)), {"256 MiB"}));
 }
 
 TEST_F(Csv, LinesAreCountedAsAnEditorDoes) {
@@ -131,7 +192,7 @@ TEST_F(Csv, FaultsAreExplained) {
   EXPECT_TRUE(mentions(error("My data,,\n1,2,5\n"), {"line 1", "title"}));
   EXPECT_TRUE(mentions(error("n,a\nx,1\ny,2\nTotal,3\n"), {"line 4", "total"}));
   EXPECT_EQ(read("n,a\nx,1\ny,2\nTotal,9\n").rows(), 3);
-  EXPECT_TRUE(mentions(error("My data\na,b\n1,2\n"), {"line 2", "title"}));
+  EXPECT_TRUE(mentions(error("My data\n1,2\n3,4\n"), {"line 2", "title", "--ignore-lines 1"}));
   EXPECT_TRUE(mentions(error("a,b\n1,2\n3,\"4\n5,6\n"), {"line 3", "column 2", "quote"}));
   EXPECT_TRUE(mentions(error("a,b\n1,-inf\n"), {"line 2, column 2", "not finite"}));
   EXPECT_TRUE(mentions(error("a,b\n1,1e999\n"), {"not finite"}));

@@ -30,7 +30,7 @@ TEST_F(Entries, IdsAreTextInOrderOfAppearance) {
 
 TEST_F(Entries, CsvOptionsAndMissingValuesApply) {
   const SparseTable table =
-      read_triples(put("t.csv", "5;9;1,5\n6;9;NA\n"), {.csv = {.decimal_comma = true}});
+      read_triples(put("t.csv", "5;9;1,5\n6;9;NA\n"), {.csv = {.decimal = ','}});
   EXPECT_EQ(table.row_ids, (LabelColumn{"row", {"5", "6"}}));
   EXPECT_EQ(table.data.values.at(0), 1.5);
   EXPECT_TRUE(std::isnan(table.data.values.at(1)));

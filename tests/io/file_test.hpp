@@ -37,6 +37,9 @@ class FileTest : public testing::Test {
 };
 
 inline std::string put(const std::string& name, std::string_view bytes) {
+  // Some file systems wait for the disk when a file is truncated and written again.
+  std::error_code absent;
+  std::filesystem::remove(name, absent);
   std::ofstream(name, std::ios::binary) << bytes;
   return name;
 }
@@ -56,7 +59,7 @@ inline Numbers numbers(const Table& table) {
           values.insert(values.end(), view.row(i), view.row(i) + view.cols);
         }
       },
-      table.data);
+      table.dense());
   return values;
 }
 

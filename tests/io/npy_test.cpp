@@ -37,7 +37,7 @@ void expect_every_order(const std::string& type) {
          {array<Stored>(order + type, "(2, 3)", {1, 2, 3, 4, 5, last}),
           array<Stored>(order + type, "(2, 3)", {1, 4, 2, 5, 3, last}, "True", 2)}) {
       const Table table = read(bytes);
-      EXPECT_TRUE(std::holds_alternative<MatrixView<const Kept>>(table.data));
+      EXPECT_TRUE(std::holds_alternative<MatrixView<const Kept>>(table.dense()));
       EXPECT_EQ(table.rows(), 2);
       EXPECT_EQ(numbers(table), (Numbers{1, 2, 3, 4, 5, static_cast<double>(last)}));
     }
@@ -61,13 +61,51 @@ TEST_F(Npy, ReadsEveryNumericTypeInEveryOrder) {
             (Numbers{1, -2.5, std::ldexp(1.0, -24), 65504}));
 }
 
+/// The header of an array, padded as NumPy pads it.
+std::string aligned_header(const std::string& descr, std::string shape) {
+  shape.append(128 - array<char>(descr, shape, {}).size(), ' ');
+  return array<char>(descr, shape, {});
+}
+
+TEST_F(Npy, IsMappedAndNotCopied) {
+  for (const auto& [descr, bytes] : {std::pair("<f8", 8), {"<f4", 4}, {"|u1", 1}}) {
+    const Table table = read(aligned_header(descr, "(1, 1)") + std::string(bytes, '\0'));
+    EXPECT_EQ(numbers(table), Numbers{0});
+    std::fstream("t.npy", std::ios::in | std::ios::out).seekp(-1, std::ios::end).put(0x40);
+    EXPECT_GT(numbers(table).at(0), 1) << descr;
+  }
+}
+
+TEST_F(Npy, HoldsMoreThanTwoToThe32Entries) {
+  constexpr Index kRows = 5'000'000;
+  // The file system stores none of the zeros.
+  put("t.npy", aligned_header("|u1", "(5000000, 1000)"));
+  std::filesystem::resize_file("t.npy", 128 + kRows * 1000 - 1);
+  std::ofstream("t.npy", std::ios::app).put(7);
+  const Table table = read_table("t.npy", {.columns = {.drop = {"1"}}});
+  ASSERT_EQ(table.rows(), kRows);
+  EXPECT_EQ(std::get<MatrixView<const std::uint8_t>>(table.dense())(kRows - 1, 998), 7);
+}
+
+TEST_F(Npy, ColumnsAreChosenByNumber) {
+  put("t.npy", array<float>("<f4", "(2, 4)", {1, 2, 3, 4, 5, 6, 7, 8}));
+  const Table table = read_table("t.npy", {.columns = {.drop = {"3"}, .labels = {"1"}}});
+  EXPECT_EQ(numbers(table), (Numbers{2, 4, 6, 8}));
+  EXPECT_TRUE(std::holds_alternative<MatrixView<const float>>(table.dense()));
+  EXPECT_EQ(table.labels.at(0), (LabelColumn{"column_1", {"1", "5"}}));
+  EXPECT_TRUE(mentions(refusal([] { read_table("t.npy", {.columns = {.drop = {"1:4"}}}); }),
+                       {"no column is left"}));
+}
+
 TEST_F(Npy, VectorIsOneColumn) { EXPECT_EQ(read(array<double>("<f8", "(2,)", {1, 2})).rows(), 2); }
 
 TEST_F(Npy, NamesTheElementThatIsNotFinite) {
   EXPECT_TRUE(std::isnan(numbers(read(array<float>("<f4", "(2, 2)", {1, 2, NAN, 4})))[2]));
   EXPECT_TRUE(mentions(refusal([] { read_table("t.npy", {.allow_missing = false}); }),
                        {"t.npy, element [1, 0]", "missing"}));
-  EXPECT_TRUE(mentions(error(array<float>("<f4", "(1, 2)", {1, INFINITY})), {"[0, 1]", "finite"}));
+  put("t.npy", array<float>("<f4", "(1, 2)", {1, INFINITY}));
+  EXPECT_TRUE(mentions(refusal([] { read_table("t.npy", {.allow_missing = false}); }),
+                       {"[0, 1]", "finite"}));
 }
 
 TEST_F(Npy, FaultsAreExplained) {
@@ -84,8 +122,8 @@ TEST_F(Npy, FaultsAreExplained) {
   EXPECT_TRUE(mentions(two("<f8", "(1, 1)"), {"corrupt"}));
   EXPECT_TRUE(mentions(error(array<double>("<f8", "(0, 3)", {})), {"empty"}));
   EXPECT_TRUE(mentions(error("a,b\n1,2\n3,4\n"), {"not a NumPy array"}));
-  EXPECT_TRUE(mentions(refusal([] { read_table("t.npy", {.csv = {.labels = {"1"}}}); }),
-                       {"--labels", "do not apply"}));
+  EXPECT_TRUE(mentions(refusal([] { read_table("t.npy", {.csv = {.header = true}}); }),
+                       {"--header", "only to CSV"}));
 }
 
 TEST_F(Npy, EveryTruncationIsRefused) {

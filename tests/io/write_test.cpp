@@ -1,4 +1,10 @@
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
 
 #include "io/file_test.hpp"
 
@@ -42,6 +48,7 @@ TEST_F(Write, TextIsNeverAFormula) {
   table.labels = {{"=n", {"@x", "-1"}}, {"m", {"+a", "\t-2+3"}}};
   write_table("t.csv", table);
   EXPECT_TRUE(mentions(contents("t.csv"), {"\"'=n\"", "\"'@x\"", "\"-1\"", "'+a", "'\t-2+3"}));
+  EXPECT_EQ(read_table("t.csv", {.columns = {.labels = {"1:2"}}}).labels, table.labels);
 }
 
 TEST_F(Write, BadArgumentsWriteNothing) {
@@ -50,6 +57,86 @@ TEST_F(Write, BadArgumentsWriteNothing) {
   table.labels = {{"short", {"x"}}};
   EXPECT_THROW(write_table("t.csv", table), InvalidArgument);
   EXPECT_EQ(files_here(), 0);
+}
+
+TEST_F(Write, BlocksGiveTheSameFileAndOnlyOnCommit) {
+  Table table = sample();
+  table.labels = {{"id", {"x", "y"}}};
+  const auto view = std::get<MatrixView<const double>>(table.dense());
+  for (const std::string extension : {".csv", ".npy"}) {
+    write_table("whole" + extension, table);
+    TableWriter writer(put("blocks" + extension, "old"), {2, 2, {}, table.labels});
+    writer.append(view.row_range(0, 1));
+    EXPECT_THROW(writer.append(view), InvalidArgument);
+    EXPECT_THROW(writer.append(MatrixView<const float>(nullptr, 0, 2)), InvalidArgument);
+    writer.append(view.row_range(1, 1));
+    EXPECT_EQ(contents("blocks" + extension), "old");
+    writer.commit();
+    EXPECT_EQ(contents("blocks" + extension), contents("whole" + extension));
+    EXPECT_THROW(writer.commit(), InvalidArgument);
+  }
+  EXPECT_THROW(TableWriter("short.csv", {2, 2}).commit(), InvalidArgument);
+  EXPECT_EQ(files_here(), 4);
+}
+
+/// Runs `work` in a child process, and returns its wait status.
+template <class Work>
+int in_child(const Work& work) {
+  const pid_t child = fork();
+  if (child == 0) _exit(work());
+  int status = 0;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+TEST_F(Write, WhatAKilledWriterLeftIsRemovedButNotALiveOnes) {
+  TableWriter live("t.csv", {2, 2});
+  in_child([] {
+    const TableWriter killed("t.csv", {2, 2});
+    return raise(SIGKILL);
+  });
+  EXPECT_EQ(files_here(), 2);
+  write_table("t.csv", sample());
+  live.append(sample().dense());
+  live.commit();
+  EXPECT_EQ(files_here(), 1);
+}
+
+TEST_F(Write, AFullDiskLeavesThePreviousFilesIntact) {
+  constexpr int kNoMount = 77;
+  const Model old = load_model(GPLVM_FIXTURE_DIR "/model_v1.npz");
+  fs::create_directory("disk");
+  const int status = in_child([&] {
+    // A small file system that only this process sees.
+    const std::string user = "0 " + std::to_string(getuid()) + " 1";
+    const std::string group = "0 " + std::to_string(getgid()) + " 1";
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) return kNoMount;
+    put("/proc/self/uid_map", user);
+    put("/proc/self/setgroups", "deny");
+    put("/proc/self/gid_map", group);
+    if (mount("tmpfs", "disk", "tmpfs", 0, "size=64k") != 0) return kNoMount;
+    fs::current_path("disk");
+
+    save_model("m.npz", old);
+    write_table("t.csv", sample());
+    Model large = old;
+    large.elbo_trace.resize(10000, 1.0 / 3);
+    const Table table{MatrixView<const double>(large.elbo_trace.data(), 5000, 2)};
+    for (const int filler_bytes : {0, 1 << 16}) {
+      put("filler", std::string(filler_bytes, 'x'));
+      EXPECT_TRUE(mentions(refusal([&] { save_model("m.npz", large); }), {"m.npz", "No space"}));
+      EXPECT_TRUE(mentions(refusal([&] { write_table("t.csv", table); }), {"cannot be written"}));
+      EXPECT_TRUE(load_model("m.npz") == old);
+      EXPECT_EQ(numbers(read_table("t.csv")), numbers(sample()));
+    }
+    EXPECT_EQ(files_here(), 3);
+    std::fflush(stdout);
+    return HasFailure() ? 1 : 0;
+  });
+  if (WIFEXITED(status) && WEXITSTATUS(status) == kNoMount) {
+    GTEST_SKIP() << "this machine does not let a process mount a file system of its own";
+  }
+  EXPECT_EQ(status, 0);
 }
 
 TEST_F(Write, ReplacingKeepsLinksAndPermissions) {

@@ -107,7 +107,7 @@ TEST(Bound, IllConditionedCaseThatThePlainFormMisses) {
 
 Array read_array(const std::filesystem::path& path) {
   const Table table = read_table(path);
-  const auto view = std::get<MatrixView<const double>>(table.data);
+  const auto view = std::get<MatrixView<const double>>(table.dense());
   auto array = Array::filled(view.rows, view.cols);
   for (Index i = 0; i < view.rows; ++i) std::copy_n(view.row(i), view.cols, &array(i, 0));
   return array;
