@@ -53,7 +53,7 @@ Table gather(MatrixView<const T> view, std::span<const Index> order) {
 
 /// `places` has each old column's new number, or -1.
 Table gather(const SparseView& view, std::span<const Index> places, Index cols) {
-  SparseMatrix matrix{.cols = cols};
+  SparseMatrix matrix{.cols = cols, .absent_is_zero = view.absent_is_zero};
   std::vector<std::pair<std::int32_t, double>> row;
   for (Index n = 0; n < view.pattern.rows(); ++n) {
     row.clear();
