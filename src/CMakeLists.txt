@@ -16,6 +16,7 @@ add_library(gplvm_core OBJECT
   model/prior.cpp model/sampled_bound.cpp model/transform.cpp
   ops/entries.cpp ops/packed.cpp ops/rbf_psi.cpp ops/statistics.cpp ops/weighted_ops.cpp
   ops/weighted_statistics.cpp ops/row_psi2.cpp
+  ops/kernel.cpp ops/kernel_form.cpp ops/point_composed.cpp ops/point_kernel.cpp ops/point_rbf.cpp
   train/collapsed.cpp train/fit.cpp train/lbfgs.cpp train/start.cpp train/svi.cpp
   train/svi_schedule.cpp)
 file(GLOB catalogues CONFIGURE_DEPENDS cpu/formulas/*.cpp)

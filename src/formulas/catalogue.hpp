@@ -7,6 +7,7 @@
 namespace gplvm {
 
 using AnyFormula = std::variant<const struct OperationFormulas*,  //
+                                const struct KernelFormulas*,     //
                                 const struct BoundFormulas*,      //
                                 const struct TrainingFormulas*>;
 

@@ -5,10 +5,9 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 
 #include "formulas/common.hpp"
-#include "formulas/exp2.hpp"
+#include "formulas/elementary.hpp"
 
 namespace gplvm {
 
@@ -16,30 +15,6 @@ constexpr Index packed_size(Index size) { return size * (size + 1) / 2; }
 constexpr Index packed_index(Index i, Index j) {
   return i >= j ? packed_size(i) + j : packed_size(j) + i;
 }
-
-inline constexpr Exp2Polynomial kPlainExp2 = make_exp2_polynomial<double>(1);
-
-/// exp(x) - offset for x <= 0, in plain arithmetic that a compiler vectorises; see
-/// formulas/exp2.hpp.
-GPLVM_FORMULA double plain_exp(double x, double offset = 0) {
-  constexpr Exp2Polynomial kPolynomial = kPlainExp2;
-  constexpr double kRounder = 0x1.8p52 + 1023;  // Leaves the biased exponent in the lowest bits.
-  const double power = at_least(x * std::numbers::log2e, -1023.0);
-  const double rounded = power + kRounder;
-  const double rest = power - (rounded - kRounder);
-  std::uint64_t bits = 0;
-  memcpy(&bits, &rounded, sizeof bits);
-  bits <<= 52;
-  double scale = 0;
-  memcpy(&scale, &bits, sizeof scale);
-  double polynomial = kPolynomial.coefficients[kPolynomial.degree];
-  GPLVM_FORMULA_UNROLL
-  for (int n = kPolynomial.degree - 1; n >= 0; --n)
-    polynomial = polynomial * rest + kPolynomial.coefficients[n];
-  return scale * rest * polynomial + (scale - offset);
-}
-
-GPLVM_FORMULA double plain_expm1(double x) { return plain_exp(x, 1); }
 
 /// The two indices of each packed value.
 struct PairIndices {

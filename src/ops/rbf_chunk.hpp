@@ -5,6 +5,7 @@
 
 #include "backend/backend.hpp"
 #include "gplvm/ops.hpp"
+#include "ops/kernel_form.hpp"
 
 namespace gplvm {
 
@@ -41,16 +42,14 @@ class RowArray : public Scratch<T> {
   static constexpr Index kSkew = 32;  // Keeps a column out of a single cache set.
 };
 
-/// The gradient of an Rbf, summed in double, as one row: inducing, lengthscale, signal variance.
+/// The gradient of a kernel, summed in double, as one row: inducing, and then the parameters.
 class RbfGradientSum : public Scratch<double> {
  public:
   RbfGradientSum(Backend& backend, Index inducing_count, Index dims)
-      : Scratch(backend, 1, (inducing_count + 1) * dims + 1),
-        inducing(data, inducing_count, dims),
-        lengthscale(inducing.row(inducing_count)),
-        signal_variance(lengthscale + dims) {
-    backend.fill(*this, 0);
-  }
+      : RbfGradientSum(backend, inducing_count, dims, dims, dims + 1) {}
+  RbfGradientSum(Backend& backend, Index inducing_count, const KernelForm& form)
+      : RbfGradientSum(backend, inducing_count, form.inducing_width(), form.lengthscale_count(),
+                       form.parameter_count()) {}
 
   template <class T>
   void write(Backend& backend, const Rbf<T>& out) const {
@@ -61,8 +60,18 @@ class RbfGradientSum : public Scratch<double> {
   }
 
   View inducing;
-  double* lengthscale;
-  double* signal_variance;
+  double* lengthscale;      ///< The first parameter.
+  double* signal_variance;  ///< The first term's variance.
+
+ private:
+  RbfGradientSum(Backend& backend, Index inducing_count, Index width, Index lengthscales,
+                 Index parameters)
+      : Scratch(backend, 1, inducing_count * width + parameters),
+        inducing(data, inducing_count, width),
+        lengthscale(inducing.row(inducing_count)),
+        signal_variance(lengthscale + lengthscales) {
+    backend.fill(*this, 0);
+  }
 };
 
 /// Where a chunk's gradients go.
