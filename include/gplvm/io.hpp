@@ -26,6 +26,8 @@ inline constexpr std::uint64_t kMaxLineBytes = 64 << 20;
 /// Compressed input may unpack to this many bytes, or to kMaxExpansion times its size.
 inline constexpr std::uint64_t kAlwaysUnpackedBytes = 256 << 20;
 inline constexpr std::uint64_t kMaxExpansion = 500;
+/// By how many a Matrix Market file's rows, or its columns, may outnumber its entries.
+inline constexpr Index kMaxEmptyRows = 1 << 23;
 
 struct GPLVM_API Table {
   Data data = DataView();
@@ -73,6 +75,10 @@ struct ReadOptions {
   ColumnChoice columns;
   /// If each line holds one entry: the columns with its row id, its column id and its value.
   std::vector<std::string> triples;
+  /// What an entry is that a sparse file leaves out. Unset, it is missing in triples and zero in a
+  /// 10x folder. Any other Matrix Market file with values has to be told.
+  std::optional<bool> absent_is_zero;
+  bool transpose = false;     ///< The columns of a Matrix Market file are the observations.
   bool allow_missing = true;  ///< Missing values become NaN; otherwise the first is an error.
   /// Names of columns that are labels, if the file has them.
   std::vector<std::string> known_labels;

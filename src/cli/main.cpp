@@ -151,6 +151,10 @@ void add_data_flags(CLI::App& command, InputArguments& data) {
   add_fields(command, "--triples", "ROW,COLUMN,VALUE", data.read.triples,
              "DATA has one entry on each line, in these columns")
       ->excludes("--labels");
+  add_choice<bool>(command, "--absent", data.read.absent_is_zero,
+                   {{"zero", true}, {"missing", false}}, "What a sparse file leaves out");
+  command.add_flag("--transpose", data.read.transpose,
+                   "The columns of a Matrix Market file are the observations");
 }
 
 CLI::Option* add_skip_flag(CLI::App& command, InputArguments& input) {
@@ -261,7 +265,8 @@ int run(int argc, char** argv) {
 
   FitArguments fit;
   CLI::App& fit_command = *app.add_subcommand("fit", "Fit a model to a table");
-  fit_command.add_option("DATA", fit.data.path, "A CSV file or .npy array")->required();
+  fit_command.add_option("DATA", fit.data.path, "CSV, .npy, Matrix Market or a 10x folder")
+      ->required();
   fit_command.add_option("-o,--output", fit.output, "The model to write, a .npz file")->required();
   add_model_flags(fit_command, fit.options);
   add_training_flags(fit_command, fit.options);

@@ -3,9 +3,7 @@ add_executable(gplvm_cli_tests
 target_link_libraries(gplvm_cli_tests PRIVATE gplvm_file_test gplvm_device_check)
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(gplvm_cli_tests PRIVATE nlohmann_json::nlohmann_json)
-get_filename_component(data_dir ${PROJECT_SOURCE_DIR}/../shared/data ABSOLUTE)
-target_compile_definitions(gplvm_cli_tests PRIVATE
-  GPLVM_PROGRAM="$<TARGET_FILE:gplvm_cli>" GPLVM_DATA_DIR="${data_dir}")
+target_compile_definitions(gplvm_cli_tests PRIVATE GPLVM_PROGRAM="$<TARGET_FILE:gplvm_cli>")
 add_dependencies(gplvm_cli_tests gplvm_cli)
 add_test(NAME cli COMMAND gplvm_cli_tests --gtest_brief=1)
 # The problems are tiny, and OpenMP's barriers crawl when other tests have the cores.

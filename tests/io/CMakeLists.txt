@@ -1,12 +1,14 @@
 add_library(gplvm_file_test INTERFACE)
 target_include_directories(gplvm_file_test INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(gplvm_file_test INTERFACE gplvm::gplvm GTest::gtest_main)
+get_filename_component(data_dir ${PROJECT_SOURCE_DIR}/../shared/data ABSOLUTE)
+target_compile_definitions(gplvm_file_test INTERFACE GPLVM_DATA_DIR="${data_dir}")
 # Test bodies take far longer to optimise than to run.
 target_compile_options(gplvm_file_test INTERFACE -O0)
 
 add_executable(gplvm_io_tests
-  columns_test.cpp csv_test.cpp entries_test.cpp model_file_test.cpp npy_test.cpp
-  resaving_test.cpp write_test.cpp)
+  columns_test.cpp csv_test.cpp entries_test.cpp matrix_market_test.cpp model_file_test.cpp
+  npy_test.cpp resaving_test.cpp write_test.cpp)
 # libzip and zlib make the compressed and the faulty files.
 find_package(ZLIB REQUIRED)
 target_link_libraries(gplvm_io_tests PRIVATE gplvm_file_test ${GPLVM_ZIP_LIBRARY} ZLIB::ZLIB)
