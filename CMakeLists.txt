@@ -13,6 +13,7 @@ endif()
 option(GPLVM_CUDA "Build the CUDA back end" ${cuda_found})
 option(GPLVM_TESTS "Build the tests" OFF)
 option(GPLVM_BENCHMARKS "Build the benchmarks" OFF)
+option(GPLVM_PYTHON_MODULE "Build the Python package's extension module" OFF)
 option(GPLVM_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

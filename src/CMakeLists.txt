@@ -8,7 +8,8 @@ find_path(GPLVM_LAPACK_INCLUDE lapack.h PATH_SUFFIXES openblas REQUIRED)
 
 # Tests link these objects to reach the internals; users get only the shared library.
 add_library(gplvm_core OBJECT
-  context.cpp
+  by_name.cpp context.cpp model/device_choice.cpp
+  c_api/boundary.cpp c_api/context.cpp c_api/model.cpp c_api/ops.cpp
   cpu/backend.cpp cpu/features.cpp cpu/multiply.cpp cpu/pairs.cpp cpu/sparse.cpp
   model/bound.cpp model/closed_form_bound.cpp model/complete_bound.cpp model/data_survey.cpp
   model/decoder.cpp model/inducing_posterior.cpp model/latent_step.cpp model/masked_bound.cpp
@@ -34,6 +35,7 @@ target_compile_options(gplvm_core PRIVATE -fno-math-errno -fno-trapping-math -ff
 add_library(gplvm SHARED)
 add_library(gplvm::gplvm ALIAS gplvm)
 target_link_libraries(gplvm PRIVATE gplvm_core)
+target_link_options(gplvm PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_include_directories(gplvm INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(gplvm PROPERTIES
@@ -41,3 +43,6 @@ set_target_properties(gplvm PROPERTIES
 
 add_subdirectory(io)
 add_subdirectory(cli)
+if(GPLVM_PYTHON_MODULE)
+  add_subdirectory(python)
+endif()

@@ -4,6 +4,7 @@ include(GoogleTest)
 add_subdirectory(harness)
 add_subdirectory(io)
 add_subdirectory(cli)
+add_subdirectory(c_api)
 
 # These suites run unchanged on every device. support/main.cpp lists what selects one.
 file(GLOB suite_sources CONFIGURE_DEPENDS support/*.cpp reference/*.cpp ops/*.cpp model/*.cpp)

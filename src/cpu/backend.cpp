@@ -63,13 +63,7 @@ class CpuBackend final : public Backend {
     upload(host, source, bytes);
   }
   bool is_host() const override { return true; }
-  // Reading a GPU's address would end the process, so the kernel is asked to read it for us.
-  bool can_reach(const void* pointer) const override {
-    char byte = 0;
-    const iovec to{&byte, 1};
-    const iovec from{const_cast<void*>(pointer), 1};
-    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 || errno != EFAULT;
-  }
+  bool can_reach(const void* pointer) const override { return host_can_read(pointer); }
   void synchronize() override {}
 
   Index chunk_rows(Index width) const override {
@@ -158,6 +152,14 @@ class CpuBackend final : public Backend {
 };
 
 }  // namespace
+
+// Reading such an address would end the process, so the operating system is asked to do it.
+bool host_can_read(const void* pointer) {
+  char byte = 0;
+  const iovec to{&byte, 1};
+  const iovec from{const_cast<void*>(pointer), 1};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 || errno != EFAULT;
+}
 
 std::unique_ptr<Backend> make_cpu_backend(int threads) {
   return std::make_unique<CpuBackend>(threads);

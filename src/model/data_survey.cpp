@@ -71,6 +71,7 @@ DataSurvey survey_data(const Data& data) {
   if (const auto* sparse = std::get_if<SparseView>(&data.values)) {
     require_pattern("data", sparse->pattern);
     require_size("data.values", sparse->values, std::ssize(sparse->pattern.columns));
+    require_on_host("data.values", sparse->values.data(), std::ssize(sparse->values));
     if (data.weights.given()) throw InvalidArgument("weights are for dense data only");
     survey = {.rows = sparse->pattern.rows(),
               .columns = sparse->pattern.cols,
@@ -78,11 +79,12 @@ DataSurvey survey_data(const Data& data) {
   } else {
     std::visit(
         [&](auto view) {
-          require_shape("data", view, view.rows, view.cols);
+          require_host_shape("data", view, view.rows, view.cols);
           survey = {.rows = view.rows, .columns = view.cols};
         },
         std::get<DataView>(data.values));
     allow_shape("weights", data.weights, survey.rows, survey.columns);
+    if (data.weights.given()) require_on_host("weights", data.weights.data, data.weights.size());
     if (data.weights.given()) require_range("weights", data.weights, Range::non_negative);
   }
   if (survey.columns < 1) throw InvalidArgument("data must have at least one column");

@@ -16,8 +16,9 @@ namespace {
 
 void check_latents(const Model& model, const Latents<const double>& latents, Index rows) {
   validate_for_prediction(model);
-  require_shape("latents.mean", latents.mean, rows, model.inducing.cols);
-  allow_shape("latents.variance", latents.variance, rows, model.inducing.cols);
+  require_host_shape("latents.mean", latents.mean, rows, model.inducing.cols);
+  if (latents.variance.given())
+    require_host_shape("latents.variance", latents.variance, rows, model.inducing.cols);
   require_range("latents.mean", latents.mean, Range::finite);
   if (latents.variance.given())
     require_range("latents.variance", latents.variance, Range::non_negative);

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "backend/backend.hpp"
+#include "cpu/backend.hpp"
 #include "gplvm/data.hpp"
 #include "gplvm/ops.hpp"
 
@@ -39,6 +40,17 @@ void require_size(std::string_view name, std::span<T> values, Index size) {
 template <class T>
 void allow_shape(std::string_view name, MatrixView<T> view, Index rows, Index cols) {
   if (view.given()) require_shape(name, view, rows, cols);
+}
+
+inline void require_on_host(std::string_view name, const void* data, Index size) {
+  if (size > 0 && !host_can_read(data))
+    throw InvalidArgument(fmt::format("{} must be in host memory", name));
+}
+
+template <class T>
+void require_host_shape(std::string_view name, MatrixView<T> view, Index rows, Index cols) {
+  require_shape(name, view, rows, cols);
+  require_on_host(name, view.data, view.size());
 }
 
 inline void require_reachable(const Backend& backend, std::string_view name, const void* data,
@@ -135,6 +147,8 @@ inline void require_inducing_limits(Index count, Index dims) {
 /// For host memory.
 inline void require_pattern(std::string_view name, const SparsePattern& pattern) {
   const auto& starts = pattern.row_starts;
+  require_on_host(name, starts.data(), std::ssize(starts));
+  require_on_host(name, pattern.columns.data(), std::ssize(pattern.columns));
   if (starts.empty() || starts.front() != 0 || starts.back() != std::ssize(pattern.columns) ||
       !std::ranges::is_sorted(starts)) {
     throw InvalidArgument(

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "gplvm/context.hpp"
+#include "gplvm/export.hpp"
+#include "gplvm/model.hpp"
+
+namespace gplvm {
+
+/// What is about to be asked of a fitted model.
+struct Work {
+  Index rows = 0;
+  Index entries = 0;
+  bool transforms = false;  ///< Whether the rows' latents have to be found first.
+};
+
+/// The device that was asked for. Left to choose, it takes a GPU only for long work.
+GPLVM_API Device device_for(Device asked, const Model& model, const Work& work);
+
+}  // namespace gplvm

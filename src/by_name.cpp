@@ -1,0 +1,122 @@
+#include "gplvm/by_name.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <functional>
+
+namespace gplvm {
+namespace {
+
+template <class Visit>
+void for_each_option(FitOptions& options, Visit visit) {
+  visit("latent_dim", options.latent_dim);
+  visit("inducing", options.inducing);
+  visit("latent", "bayesian");
+  visit("kernel", "rbf");
+  visit("likelihood", "gaussian");
+  visit("method", options.method, Method::automatic, Method::collapsed, Method::svi);
+  visit("covariance", options.covariance, Covariance::automatic, Covariance::full,
+        Covariance::shared_basis);
+  visit("noise_per_column", options.noise_per_column);
+  visit("scale_per_column", options.scale_per_column);
+  visit("batch_size", options.batch_size);
+  visit("max_steps", options.max_steps);
+  visit("tolerance", options.tolerance);
+  visit("device", options.device);
+  visit("threads", options.threads);
+  visit("seed", options.seed);
+}
+
+template <class Visit>
+void for_each_array(Visit visit) {
+  visit("latent_mean", &Model::latent_mean);
+  visit("latent_variance", &Model::latent_variance);
+  visit("inducing", &Model::inducing);
+  visit("lengthscale", &Model::lengthscale);
+  visit("signal_variance", &Model::signal_variance);
+  visit("offset", &Model::offset);
+  visit("scale", &Model::scale);
+  visit("elbo", &Model::elbo);
+  visit("elbo_trace", &Model::elbo_trace);
+  visit("relevance", &Model::relevance);
+  visit("median_latent_variance", &Model::median_latent_variance);
+  visit("noise_in_data_units", &Model::noise_in_data_units);
+}
+
+/// The text of one option, which is read into whatever type the member has.
+struct OptionText {
+  std::string_view name;
+  std::string_view text;
+
+  [[noreturn]] void refuse(std::string_view wanted) const {
+    throw InvalidArgument(fmt::format("{} must be {}, not '{}'", name, wanted, text));
+  }
+
+  template <class Number>
+  requires std::is_arithmetic_v<Number>
+  void read(Number& member) const {
+    Number value{};
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    if (error != std::errc() || stop != end) {
+      refuse(std::is_floating_point_v<Number> ? "a number"
+             : std::is_signed_v<Number>       ? "a whole number in range"
+                                              : "a whole number from 0 upwards");
+    }
+    member = value;
+  }
+  void read(bool& member) const {
+    if (text != "true" && text != "false") refuse("true or false");
+    member = text == "true";
+  }
+  void read(Device& member) const { member = Device::parse(text); }
+  /// An option with one value, and so no member.
+  void read(const char* only) const {
+    if (text != only) refuse(only);
+  }
+  template <class Enum, class... Choices>
+  requires std::is_enum_v<Enum>
+  void read(Enum& member, Choices... choices) const {
+    for (const Enum choice : {choices...}) {
+      if (to_string(choice) != text) continue;
+      member = choice;
+      return;
+    }
+    refuse(fmt::format("one of {}", fmt::join(std::vector{to_string(choices)...}, ", ")));
+  }
+};
+
+ModelArray to_array(double value) { return {{}, {value}}; }
+ModelArray to_array(const std::vector<double>& values) { return {{std::ssize(values)}, values}; }
+ModelArray to_array(const Matrix& matrix) { return {{matrix.rows, matrix.cols}, matrix.values}; }
+
+void require_known(std::string_view what, std::string_view name,
+                   const std::vector<std::string_view>& known) {
+  if (std::ranges::find(known, name) != known.end()) return;
+  throw InvalidArgument(
+      fmt::format("there is no {} '{}'; there are {}", what, name, fmt::join(known, ", ")));
+}
+
+}  // namespace
+
+void set_option(FitOptions& options, std::string_view name, std::string_view text) {
+  std::vector<std::string_view> known;
+  for_each_option(options, [&](std::string_view own_name, auto&&... member) {
+    if (known.emplace_back(own_name) == name) OptionText{name, text}.read(member...);
+  });
+  require_known("option", name, known);
+}
+
+ModelArray model_array(const Model& model, std::string_view name) {
+  std::vector<std::string_view> known;
+  ModelArray array;
+  for_each_array([&](std::string_view own_name, auto member) {
+    if (known.emplace_back(own_name) == name) array = to_array(std::invoke(member, model));
+  });
+  require_known("model array", name, known);
+  return array;
+}
+
+}  // namespace gplvm

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace gplvm::python {
+
+namespace nb = nanobind;
+
+void bind_model(nb::module_& module);
+void bind_operations(nb::module_& module);
+
+}  // namespace gplvm::python

@@ -1,0 +1,34 @@
+"""Gaussian process latent variable models on fused CPU and CUDA kernels.
+
+`GPLVM` is a scikit-learn estimator, and `gplvm.ops` has the operations that it is built on.
+`gplvm.torch`, `gplvm.gpy` and `gplvm.plot` need the extras of the same names.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from gplvm import ops
+from gplvm._core import DeviceError, FileError, NumericalError, cuda_devices
+from gplvm._core import version as __version__
+
+if TYPE_CHECKING:
+    from gplvm._estimator import GPLVM
+
+__all__ = [
+    "GPLVM",
+    "DeviceError",
+    "FileError",
+    "NumericalError",
+    "__version__",
+    "cuda_devices",
+    "ops",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # scikit-learn, like each of the extras, takes a second or more to import.
+    if name == "GPLVM":
+        return import_module("gplvm._estimator").GPLVM
+    if name in ("gpy", "plot", "torch"):
+        return import_module(f"gplvm.{name}")
+    raise AttributeError(f"module 'gplvm' has no attribute {name!r}")

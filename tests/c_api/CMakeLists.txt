@@ -1,0 +1,5 @@
+add_executable(gplvm_c_api_tests model_test.cpp ops_test.cpp)
+target_link_libraries(gplvm_c_api_tests PRIVATE gplvm::gplvm GTest::gtest_main)
+target_compile_options(gplvm_c_api_tests PRIVATE -O0)
+add_test(NAME c_api COMMAND gplvm_c_api_tests --gtest_brief=1)
+set_tests_properties(c_api PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1)
