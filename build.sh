@@ -28,7 +28,8 @@ PATH=$PATH:/usr/local/cuda/bin
 library_packages=(g++ cmake ninja-build pkg-config libhwy-dev libopenblas-openmp-dev liblapacke-dev
   libcli11-dev nlohmann-json3-dev libzip-dev libcsv-dev libfast-float-dev libfmt-dev
   libutf8proc-dev zlib1g-dev)
-developer_packages=(libboost-context-dev libgtest-dev libgmock-dev libbenchmark-dev)
+developer_packages=(libboost-context-dev libgtest-dev libgmock-dev libbenchmark-dev
+  libopenmpi-dev openmpi-bin)
 
 # $1 is ON to include the tests and benchmarks. The other arguments are targets; none means all.
 build() {

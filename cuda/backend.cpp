@@ -86,11 +86,29 @@ class CudaBackend final : public Backend {
           ("allocating " + std::to_string(bytes) + " bytes").c_str());
     return {memory, cudaFree};
   }
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override {
+    const OnDevice guard(device_);
+    void* memory = nullptr;
+    // Under unified addressing, kernels reach it by the host's own pointer.
+    check(cudaHostAlloc(&memory, std::max<std::size_t>(bytes, 1), cudaHostAllocMapped),
+          ("pinning " + std::to_string(bytes) + " bytes of host memory").c_str());
+    return {memory, [stream = queue_.stream](void* pinned) {
+              cudaStreamSynchronize(stream);
+              cudaFreeHost(pinned);
+            }};
+  }
+  std::size_t free_bytes() const override {
+    const OnDevice guard(device_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+    return free;
+  }
   void upload(void* destination, const void* host, std::size_t bytes) override {
-    transfer(destination, host, bytes, cudaMemcpyHostToDevice);
+    transfer(destination, host, bytes);
   }
   void download(void* host, const void* source, std::size_t bytes) override {
-    transfer(host, source, bytes, cudaMemcpyDeviceToHost);
+    transfer(host, source, bytes);
   }
   bool is_host() const override { return false; }
   bool can_reach(const void* pointer) const override {
@@ -104,6 +122,14 @@ class CudaBackend final : public Backend {
   void synchronize() override {
     const OnDevice guard(device_);
     check(cudaStreamSynchronize(queue_.stream), "running queued work");
+  }
+  std::function<void()> milestone() override {
+    const OnDevice guard(device_);
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+    const Owned<cudaEvent_t> owned(event, cudaEventDestroy);
+    check(cudaEventRecord(event, queue_.stream), "recording an event");
+    return [owned] { check(cudaEventSynchronize(owned.get()), "running queued work"); };
   }
 
   Index chunk_rows(Index width) const override {
@@ -162,9 +188,11 @@ class CudaBackend final : public Backend {
   }
 
  private:
-  void transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind direction) {
+  /// The direction is left to the runtime, because the device's side may be pinned host memory.
+  void transfer(void* to, const void* from, std::size_t bytes) {
     const OnDevice guard(device_);
-    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, direction, queue_.stream), "copying");
+    if (bytes > 0)
+      check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue_.stream), "copying");
     synchronize();
   }
 

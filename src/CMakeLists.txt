@@ -1,5 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 # OpenBLAS's OpenMP build shares our threads; its default build would start a rival pool.
@@ -15,17 +16,19 @@ add_library(gplvm_core OBJECT
   model/decoder.cpp model/inducing_posterior.cpp model/latent_step.cpp model/masked_bound.cpp
   model/model.cpp model/observations.cpp model/parameters.cpp model/pca.cpp model/predict.cpp
   model/prior.cpp model/sampled_bound.cpp model/transform.cpp
+  model/row_sample.cpp model/row_stream.cpp model/shard.cpp
   ops/entries.cpp ops/packed.cpp ops/rbf_psi.cpp ops/statistics.cpp ops/weighted_ops.cpp
   ops/weighted_statistics.cpp ops/row_psi2.cpp
   ops/kernel.cpp ops/kernel_form.cpp ops/point_composed.cpp ops/point_kernel.cpp ops/point_rbf.cpp
-  train/collapsed.cpp train/fit.cpp train/lbfgs.cpp train/start.cpp train/svi.cpp
+  train/checkpoint.cpp train/collapsed.cpp train/fingerprint.cpp train/fit.cpp train/lbfgs.cpp
+  train/monitor.cpp train/pilot.cpp train/plan.cpp train/problem.cpp train/start.cpp train/svi.cpp
   train/svi_schedule.cpp)
 file(GLOB catalogues CONFIGURE_DEPENDS cpu/formulas/*.cpp)
 target_sources(gplvm_core PRIVATE ${catalogues})
 target_include_directories(gplvm_core PUBLIC ${PROJECT_SOURCE_DIR}/include . PRIVATE ${GPLVM_LAPACK_INCLUDE})
 target_link_libraries(gplvm_core
   PUBLIC fmt::fmt PkgConfig::Highway
-  PRIVATE OpenMP::OpenMP_CXX ${GPLVM_LAPACK} ${CMAKE_DL_LIBS})
+  PRIVATE OpenMP::OpenMP_CXX ZLIB::ZLIB ${GPLVM_LAPACK} ${CMAKE_DL_LIBS})
 # The kernels need vector sizes that are known when compiling, and gain nothing from the targets
 # between the baseline, AVX2 and AVX-512.
 target_compile_definitions(gplvm_core PRIVATE

@@ -11,8 +11,6 @@
 namespace gplvm {
 namespace {
 
-constexpr int kMaxThreads = 4096;
-
 const CudaModule& open_cuda_module() {
   // Never closed: back ends and their memory run the module's code until the process ends.
   void* library = dlopen(kCudaModuleFile, RTLD_NOW | RTLD_LOCAL);

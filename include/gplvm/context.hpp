@@ -21,7 +21,7 @@ class Backend;
 struct GPLVM_API Device {
   enum class Kind { automatic, cpu, cuda };
   Kind kind = Kind::automatic;
-  int index = 0;
+  int index = 0;  ///< With Kind::automatic, the GPU that a fit prefers, modulo their number.
 
   static Device cpu() { return {Kind::cpu, 0}; }
   static Device cuda(int index = 0) { return {Kind::cuda, index}; }
@@ -38,6 +38,8 @@ struct CudaInventory {
 
 /// Looks for GPUs. Never throws for lack of a driver, of CUDA libraries or of a GPU.
 GPLVM_API CudaInventory find_cuda_devices();
+
+inline constexpr int kMaxThreads = 4096;
 
 struct ContextOptions {
   int threads = 0;  ///< CPU threads; 0 takes OpenMP's default.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "gplvm/export.hpp"
 #include "gplvm/model.hpp"
 #include "gplvm/ops.hpp"
+#include "gplvm/workers.hpp"
 
 namespace gplvm {
 
@@ -31,6 +33,18 @@ struct Progress {
   Index max_steps = 0;
   double elbo = 0;  ///< In the data's own units; under SVI, an estimate from recent batches.
   double seconds = 0;
+  /// Whether this is still the fit of a sample with which SVI starts on a large table. The bound is
+  /// then the sample's, and the steps count from 1 again afterwards.
+  bool pilot = false;
+};
+
+/// A fit saves its state from time to time, and when it is cancelled. It never removes the file:
+/// do that once the model is safe.
+struct CheckpointOptions {
+  std::filesystem::path path;  ///< Empty for no checkpoints.
+  double seconds = 300;        ///< Between saves.
+  /// Carries on from the file, if it exists. Otherwise an existing file is refused.
+  bool resume = false;
 };
 
 struct FitOptions {
@@ -51,6 +65,11 @@ struct FitOptions {
   /// Called after each L-BFGS iteration or group of SVI steps. Returning false ends the fit, which
   /// still gives a whole model.
   std::function<bool(const Progress&)> on_progress;
+  CheckpointOptions checkpoint;
+  Workers workers;
+  /// The bytes of a GPU that data and latents may take; 0 allows most of what is free. What does
+  /// not fit stays on the host and is streamed.
+  std::size_t resident_bytes = 0;
 };
 
 struct FitSummary {
@@ -62,6 +81,10 @@ struct FitSummary {
   Index evaluations = 0;        ///< Of the bound and its gradient.
   double seconds = 0;           ///< The whole call.
   double training_seconds = 0;  ///< The steps alone, without the start and the final pass.
+  Index entries = 0;            ///< Observed, over all workers.
+  Index pilot_rows = 0;         ///< The size of the sample that was fitted first, if one was.
+  bool resumed = false;         ///< Times are of this call, but steps are of the whole fit.
+  bool streamed = false;        ///< Whether the data stayed on the host while a GPU worked on them.
 };
 
 struct FitResult {
@@ -70,7 +93,8 @@ struct FitResult {
 };
 
 /// Fits a Bayesian GPLVM to data that may have holes. One seed gives the same bits on one device
-/// and thread count.
+/// and thread count, whether or not the fit was resumed. With several workers, the first one's
+/// model has the latents of all rows, and each other's has those of its own.
 GPLVM_API FitResult fit(const Data& data, const FitOptions& options = {});
 
 /// The collapsed bound of the model's training data, in total nats and the data's own units. The

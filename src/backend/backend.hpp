@@ -59,6 +59,8 @@ class Backend : public Memory {
  public:
   virtual std::string description() const = 0;
   virtual void synchronize() = 0;
+  /// Gives a function that waits for the work that is queued now, and not for any that follows.
+  virtual std::function<void()> milestone() = 0;
 
   /// How many rows to take at once when each needs `width` values of workspace per array.
   /// A multiple of kRowPadding.

@@ -21,6 +21,10 @@ class Memory {
 
   /// Uninitialised, and aligned to at least 64 bytes.
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
+  /// Host memory that the device's kernels can reach too, though slowly.
+  virtual std::shared_ptr<void> allocate_pinned(std::size_t bytes) = 0;
+  /// What could still be allocated on a device. The host gives the largest size_t.
+  virtual std::size_t free_bytes() const = 0;
   virtual void upload(void* destination, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* source, std::size_t bytes) = 0;
   virtual bool is_host() const = 0;
@@ -90,13 +94,16 @@ class Memory {
   std::size_t workspace_bytes_ = 0;
 };
 
+enum class Place { device, pinned };
+
 /// An uninitialised matrix that owns its memory.
 template <class T = double>
 class Buffer : public MatrixView<T> {
  public:
-  Buffer(Memory& memory, Index row_count, Index col_count)
-      : MatrixView<T>(nullptr, row_count, col_count),
-        memory_(memory.allocate(static_cast<std::size_t>(row_count * col_count) * sizeof(T))) {
+  Buffer(Memory& memory, Index row_count, Index col_count, Place place = Place::device)
+      : MatrixView<T>(nullptr, row_count, col_count) {
+    const std::size_t bytes = static_cast<std::size_t>(row_count * col_count) * sizeof(T);
+    memory_ = place == Place::device ? memory.allocate(bytes) : memory.allocate_pinned(bytes);
     this->data = static_cast<T*>(memory_.get());
   }
   Buffer(Buffer&&) noexcept = default;

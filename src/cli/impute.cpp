@@ -11,8 +11,8 @@ MatchedTable training_table(const std::string& path, const Model& model) {
   const SparseView observed = model.observed.view();
   if (observed.pattern.rows() == 0) {
     throw FileError(path +
-                    ": the model keeps no training table, because that had no holes to fill; give "
-                    "DATA to fill the holes of other rows");
+                    ": the model keeps no training table, because that had no holes to fill or "
+                    "was too large; give DATA, the rows to fill");
   }
   return {{.data = observed, .column_names = model.column_names, .labels = model.labels}};
 }

@@ -43,6 +43,21 @@ Index stored_entries(const Table& table) {
   return sparse != nullptr ? std::ssize(sparse->values) : table.rows() * table.cols();
 }
 
+RowsOfTable::RowsOfTable(const Table& table, Rows rows) : data_(table.data) {
+  data_.weights = data_.weights.row_range(rows.first, rows.count);
+  auto* sparse = std::get_if<SparseView>(&data_.values);
+  if (sparse == nullptr) {
+    std::visit([&](auto& view) { view = view.row_range(rows.first, rows.count); },
+               std::get<DataView>(data_.values));
+    return;
+  }
+  const auto own = sparse->pattern.row_starts.subspan(rows.first, rows.count + 1);
+  for (const Index start : own) starts_.push_back(start - own.front());
+  sparse->pattern.row_starts = starts_;
+  sparse->pattern.columns = sparse->pattern.columns.subspan(own.front(), starts_.back());
+  sparse->values = sparse->values.subspan(own.front(), starts_.back());
+}
+
 void for_each_block(Index rows, Index width, const std::function<void(Rows)>& visit) {
   const Index block = std::max<Index>(1, kBlockValues / width);
   for (Index first = 0; first < rows; first += block) visit({first, std::min(block, rows - first)});
@@ -51,22 +66,10 @@ void for_each_block(Index rows, Index width, const std::function<void(Rows)>& vi
 void for_each_block(const std::string& path, const Table& table, const Model& model,
                     const std::function<void(Rows, const Data&)>& visit) {
   for_each_block(table.rows(), table.cols() + 2 * model.inducing.cols, [&](Rows rows) {
-    const auto* sparse = std::get_if<SparseView>(&table.data.values);
-    if (sparse == nullptr) {
-      const auto visit_dense = [&](const auto& view) {
-        refuse_infinity(path, view, rows);
-        visit(rows, view.row_range(rows.first, rows.count));
-      };
-      return std::visit(visit_dense, table.dense());
+    if (const auto* dense = std::get_if<DataView>(&table.data.values)) {
+      std::visit([&](const auto& view) { refuse_infinity(path, view, rows); }, *dense);
     }
-    const auto own = sparse->pattern.row_starts.subspan(rows.first, rows.count + 1);
-    std::vector<Index> starts(own.begin(), own.end());
-    for (Index& start : starts) start -= own.front();
-    SparseView block = *sparse;
-    block.pattern.row_starts = starts;
-    block.pattern.columns = block.pattern.columns.subspan(own.front(), starts.back());
-    block.values = block.values.subspan(own.front(), starts.back());
-    visit(rows, block);
+    visit(rows, RowsOfTable(table, rows).data());
   });
 }
 

@@ -25,6 +25,20 @@ struct Rows {
   }
 };
 
+/// Some rows of a table, which must outlive this.
+class RowsOfTable {
+ public:
+  RowsOfTable(const Table& table, Rows rows);
+  RowsOfTable(const RowsOfTable&) = delete;
+  RowsOfTable& operator=(const RowsOfTable&) = delete;
+
+  const Data& data() const { return data_; }
+
+ private:
+  std::vector<Index> starts_;  // A sparse view's have to begin at 0.
+  Data data_;
+};
+
 /// Splits rows of `width` values into blocks whose results take a bounded amount of memory.
 void for_each_block(Index rows, Index width, const std::function<void(Rows)>& visit);
 

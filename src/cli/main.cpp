@@ -256,6 +256,15 @@ void add_training_flags(CLI::App& command, FitOptions& options) {
                          options.tolerance));
 }
 
+void add_long_run_flags(CLI::App& command, FitOptions& options) {
+  command.add_flag("--resume", options.checkpoint.resume,
+                   "Carry on from the checkpoint beside the model, if there is one");
+  add_number(command, "--checkpoint-seconds", options.checkpoint.seconds, 0.0,
+             fmt::format("Time between checkpoints (default: {})", options.checkpoint.seconds));
+  add_number<std::size_t>(command, "--resident-bytes", options.resident_bytes, 1,
+                          "GPU memory for data and latents; the rest is streamed");
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Gaussian process latent variable models on CPUs and NVIDIA GPUs", "gplvm");
   app.set_version_flag("--version", "gplvm " GPLVM_CLI_VERSION);
@@ -270,6 +279,7 @@ int run(int argc, char** argv) {
   fit_command.add_option("-o,--output", fit.output, "The model to write, a .npz file")->required();
   add_model_flags(fit_command, fit.options);
   add_training_flags(fit_command, fit.options);
+  add_long_run_flags(fit_command, fit.options);
   add_run_flags(fit_command, fit.options, fit.json);
   add_data_flags(fit_command, fit.data);
   fit_command.callback([&] { status = run_fit(fit); });

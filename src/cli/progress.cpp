@@ -41,8 +41,9 @@ class ProgressDisplay {
   void show(const Progress& progress) {
     if (progress.seconds < next_seconds_) return;
     next_seconds_ = progress.seconds + (terminal_ ? 0.1 : 10);
-    const std::string text = fmt::format("step {}/{}  bound {:.1f}  {:.0f} s", progress.step,
-                                         progress.max_steps, progress.elbo, progress.seconds);
+    const std::string text =
+        fmt::format("{}step {}/{}  bound {:.1f}  {:.0f} s", progress.pilot ? "pilot " : "",
+                    progress.step, progress.max_steps, progress.elbo, progress.seconds);
     if (terminal_) {
       const double fraction =
           static_cast<double>(progress.step) /
@@ -69,7 +70,7 @@ FitResult fit_with_progress(const Data& data, FitOptions options) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   ProgressDisplay display;
   options.on_progress = [&](const Progress& progress) {
-    display.show(progress);
+    if (options.workers.rank == 0) display.show(progress);
     return caught_signal == 0;
   };
   return fit(data, options);

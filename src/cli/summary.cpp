@@ -19,9 +19,8 @@ std::vector<std::string> label_names(const Model& model) {
   return names;
 }
 
-Index missing_entries(const Model& model) {
-  return model.observed.view().pattern.rows() * model.observed.cols -
-         std::ssize(model.observed.values);
+Index missing_entries(const Model& model, const FitSummary& summary) {
+  return model.latent_mean.rows * std::ssize(model.offset) - summary.entries;
 }
 
 void print_json(const Model& model, const FitSummary& summary) {
@@ -35,9 +34,12 @@ void print_json(const Model& model, const FitSummary& summary) {
       {"device_description", summary.device_description},
       {"method", to_string(summary.method)},
       {"stop_reason", to_string(summary.stop_reason)},
+      {"resumed", summary.resumed},
+      {"streamed", summary.streamed},
+      {"pilot_rows", summary.pilot_rows},
       {"rows", model.latent_mean.rows},
       {"columns", model.offset.size()},
-      {"missing", missing_entries(model)},
+      {"missing", missing_entries(model, summary)},
       {"labels", label_names(model)},
       {"inducing", model.inducing.rows},
       {"relevance", model.relevance()},
@@ -67,9 +69,10 @@ void print_dimensions(const Model& model) {
 void print_text(const Model& model, const FitSummary& summary) {
   fmt::print("data     {} rows x {} columns{}\n", model.latent_mean.rows, model.offset.size(),
              model.column_names.empty() ? ", no header" : "");
-  if (missing_entries(model) > 0) {
-    fmt::print("entries  {} observed, {} missing; {} covariances\n", model.observed.values.size(),
-               missing_entries(model), model.covariance_of.empty() ? "shared-basis" : "full");
+  if (missing_entries(model, summary) > 0) {
+    fmt::print("entries  {} observed, {} missing; {} covariances\n", summary.entries,
+               missing_entries(model, summary),
+               model.covariance_of.empty() ? "shared-basis" : "full");
   }
   if (!model.labels.empty()) {
     // JSON's quoting shows an empty name, and keeps control characters off the terminal.

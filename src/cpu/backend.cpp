@@ -56,6 +56,8 @@ class CpuBackend final : public Backend {
     return {::operator new(bytes, kAlignment),
             [](void* memory) { ::operator delete(memory, kAlignment); }};
   }
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override { return allocate(bytes); }
+  std::size_t free_bytes() const override { return std::numeric_limits<std::size_t>::max(); }
   void upload(void* destination, const void* host, std::size_t bytes) override {
     if (bytes > 0) std::memcpy(destination, host, bytes);
   }
@@ -65,6 +67,9 @@ class CpuBackend final : public Backend {
   bool is_host() const override { return true; }
   bool can_reach(const void* pointer) const override { return host_can_read(pointer); }
   void synchronize() override {}
+  std::function<void()> milestone() override {
+    return [] {};
+  }
 
   Index chunk_rows(Index width) const override {
     constexpr Index kValuesPerThread = 65536;  // About half of a core's second cache.

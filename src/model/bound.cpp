@@ -6,7 +6,7 @@ Bound::Bound(const BoundSetting& setting, Index width)
     : backend_(setting.backend),
       observations_(setting.observations),
       layout_(setting.layout),
-      workers_(setting.workers),
+      workers_{backend_, observations_.shard()},
       prior_(backend_, layout_, setting.jitter),
       chunk_mean_(backend_,
                   std::min(backend_.chunk_rows(
@@ -20,9 +20,7 @@ Bound::Bound(const BoundSetting& setting, Index width)
       latent_divergence_(totals_.data + layout_.columns),
       weight_totals_(latent_divergence_ + 1),
       row_count_(weight_totals_ + 2 * layout_.columns),
-      errors_(backend_, 1, layout_.columns) {
-  if (workers_.all_rows == 0) workers_.all_rows = layout_.rows;
-}
+      errors_(backend_, 1, layout_.columns) {}
 
 void Bound::set_parameters(const double* flat) {
   flat_ = flat;
@@ -64,6 +62,12 @@ void Bound::add_plain_sums(const Rows& rows, ConstView squares) {
                  AddTotal<double>{{}, chunk_divergence_.data, 1, 1, latent_divergence_});
 }
 
+void Bound::finish_collecting() {
+  workers_.sum(totals_);
+  all_collected_ = workers_.shard.alone() ? static_cast<double>(collected_.count)
+                                          : backend_.to_host(row_count_, 1)[0];
+}
+
 void Bound::evaluate(double* out) {
   expected_errors({totals_.data, weight_totals_, prior_.kernel().signal_variance}, errors_.data);
   const ConstView divergence = inducing_divergence();
@@ -76,7 +80,7 @@ void Bound::evaluate(double* out) {
                             divergence.data,
                             latent_divergence_,
                             row_count_,
-                            static_cast<double>(workers_.all_rows),
+                            static_cast<double>(workers_.shard.all_rows()),
                             out});
 }
 

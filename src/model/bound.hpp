@@ -10,22 +10,15 @@
 #include "gplvm/model.hpp"
 #include "model/observations.hpp"
 #include "model/prior.hpp"
+#include "model/state.hpp"
 
 namespace gplvm {
-
-/// How workers that each hold some of the rows are joined. By default there is one.
-struct Workers {
-  Index all_rows = 0;  ///< Over all workers; 0 for this worker's rows.
-  /// Replaces a vector in the back end's memory by its sum over the workers.
-  std::function<void(View)> sum = [](View) {};
-};
 
 struct BoundSetting {
   Backend& backend;
   const Observations& observations;
   ParameterLayout layout;
   double jitter;
-  Workers workers = {};
 };
 
 /// A chunk of rows with their latents.
@@ -56,6 +49,8 @@ class Bound {
   /// Work between groups of steps, which may wait for the device.
   virtual void refresh() {}
   virtual bool can_be_recorded() const { return true; }
+  /// After start_svi: lists every array that one SVI step leaves for the next, for checkpoints.
+  virtual void visit_state(StateVisitor& state) = 0;
 
   /// One pass over all rows, which gives the model its q(v) and its bound.
   virtual void finish(const double* flat, Model& model) = 0;
@@ -85,19 +80,19 @@ class Bound {
   /// Adds a chunk's sums that need no kernel. `squares` is an array of entries, and is left out for
   /// unweighted data.
   void add_plain_sums(const Rows& rows, ConstView squares = {});
-  void finish_collecting() { workers_.sum(totals_); }
+  void finish_collecting();
   /// Takes the kernel's gradient through the statistics over this worker's rows, and X over all.
   void finish_gradient(ConstView x, RbfGradientSum& d_kernel, double* d_globals);
   /// Waits, and gives evaluate's result in the data's own units.
   double value();
   double batch_scale() const {
-    return static_cast<double>(layout_.rows) / static_cast<double>(collected_.count);
+    return static_cast<double>(workers_.shard.all_rows()) / all_collected_;
   }
 
   Backend& backend_;
   const Observations& observations_;
   ParameterLayout layout_;
-  Workers workers_;
+  JoinedWorkers workers_;
   Prior prior_;
 
  private:
@@ -105,7 +100,8 @@ class Bound {
 
   const double* flat_ = nullptr;
   RowSet collected_;
-  RowSet loaded_;  // What the chunk buffers hold.
+  double all_collected_ = 0;  // The number of rows, over all workers.
+  RowSet loaded_;             // What the chunk buffers hold.
   std::optional<Tile> tile_;
   Buffer<> chunk_mean_;
   Buffer<> chunk_variance_;

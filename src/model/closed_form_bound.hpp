@@ -34,6 +34,7 @@ class ClosedFormBound : public Bound {
 
   void start_svi(RowSet sample) override;
   void update_posterior(const SviClock* clock) override;
+  void visit_state(StateVisitor& state) override { state.shared("statistics", *average_); }
   void finish(const double* flat, Model& model) override;
 
  protected:

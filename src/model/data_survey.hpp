@@ -2,18 +2,20 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <vector>
 
 #include "gplvm/data.hpp"
 #include "gplvm/model.hpp"
+#include "model/shard.hpp"
 
 namespace gplvm {
 
-/// Calls visit(row, column, value, weight) for each observed entry, row by row.
+/// Calls visit(row, column, value, weight) for each observed entry of rows [first, end), in order.
 template <class Visit>
-void for_each_observed(const Data& data, Visit visit) {
+void for_each_observed(const Data& data, Index first, Index end, Visit visit) {
   if (const auto* sparse = std::get_if<SparseView>(&data.values)) {
-    for (Index n = 0; n < sparse->pattern.rows(); ++n) {
+    for (Index n = first; n < std::min(end, sparse->pattern.rows()); ++n) {
       Index next = 0;
       const auto visit_zeros_before = [&](Index column) {
         for (; sparse->absent_is_zero && next < column; ++next) visit(n, next, 0.0, 1.0);
@@ -30,7 +32,7 @@ void for_each_observed(const Data& data, Visit visit) {
   }
   std::visit(
       [&](auto view) {
-        for (Index n = 0; n < view.rows; ++n) {
+        for (Index n = first; n < std::min(end, view.rows); ++n) {
           for (Index d = 0; d < view.cols; ++d) {
             const double value = view(n, d);
             const double weight = data.weights.given() ? data.weights(n, d) : 1;
@@ -41,19 +43,29 @@ void for_each_observed(const Data& data, Visit visit) {
       std::get<DataView>(data.values));
 }
 
+template <class Visit>
+void for_each_observed(const Data& data, Visit visit) {
+  for_each_observed(data, 0, std::numeric_limits<Index>::max(), visit);
+}
+
+/// Apart from `rows` and `empty_rows`, it describes the rows of all workers together.
 struct DataSurvey {
   Index rows = 0;
   Index columns = 0;
   Index entries = 0;          ///< Those that are observed.
   std::vector<Index> counts;  ///< Per column.
   std::vector<Index> empty_rows;
-  double log_weights = 0;  ///< Their sum over the observed entries.
-  bool sparse = false;     ///< Whether tiles are, which those of a zero-filled matrix are not.
-  bool weighted = false;   ///< Whether entries may differ in weight, if only by being holes.
+  double log_weights = 0;    ///< Their sum over the observed entries.
+  bool sparse = false;       ///< Whether tiles are, which those of a zero-filled matrix are not.
+  bool weighted = false;     ///< Whether entries may differ in weight, if only by being holes.
+  std::uint64_t digest = 0;  ///< Of the observed entries' places, values and weights.
+  Shard shard;
+  int threads = 1;  ///< For the host's passes over the data, whose results do not depend on it.
 };
 
-/// Throws InvalidArgument for malformed data, an infinite value or a weight out of range.
-DataSurvey survey_data(const Data& data);
+/// Throws InvalidArgument for malformed data, an infinite value or a weight out of range. Zero
+/// threads take OpenMP's default.
+DataSurvey survey_data(const Data& data, const Workers& workers = {}, int threads = 1);
 
 struct Standardization {
   std::vector<double> offset;

@@ -22,7 +22,7 @@ MatrixView<const T> Observations::place(MatrixView<const T> host) {
 }
 
 Observations::Observations(Backend& backend, const Data& data, DataSurvey survey,
-                           const Standardization& standardization)
+                           const Standardization& standardization, std::size_t room)
     : backend_(backend),
       survey_(std::move(survey)),
       offset_(place(standardization.offset.data(), columns(), true)),
@@ -39,9 +39,14 @@ Observations::Observations(Backend& backend, const Data& data, DataSurvey survey
 
   const auto* sparse = std::get_if<SparseView>(&data.values);
   if (!sparse) {
-    dense_ = std::visit([&](auto view) { return DataView(place(view)); },
-                        std::get<DataView>(data.values));
-    weights_ = place(data.weights);
+    dense_ = std::get<DataView>(data.values);
+    weights_ = data.weights;
+    const auto bytes = [](auto view) { return view.rows * view.stride * sizeof *view.data; };
+    streamed_ = !backend.is_host() && std::visit(bytes, dense_) + bytes(weights_) >
+                                          std::min(room, resident_room(backend));
+    if (streamed_) return;
+    dense_ = std::visit([&](auto view) { return DataView(place(view)); }, dense_);
+    weights_ = place(weights_);
     return;
   }
   const Index count = std::ssize(sparse->values);
@@ -67,7 +72,11 @@ TileReader::TileReader(const Observations& observations, Index capacity)
     : source_(observations),
       capacity_(observations.survey().sparse ? 0 : std::min(capacity, observations.rows())),
       storage_(observations.backend_, (observations.survey().weighted ? 3 : 1) * capacity_,
-               observations.columns()) {}
+               observations.columns()) {
+  if (!source_.streamed_) return;
+  stream_.emplace(source_.backend_, DenseRows{source_.dense_, source_.weights_}, capacity_,
+                  source_.survey_.threads);
+}
 
 Tile TileReader::read(RowSet rows) const {
   Backend& backend = source_.backend_;
@@ -82,13 +91,16 @@ Tile TileReader::read(RowSet rows) const {
     return i == 0 || source_.survey_.weighted ? storage_.row_range(i * capacity_, rows.count)
                                               : View();
   };
-  DataView values = source_.dense_;
-  if (pattern.starts) {
+  DenseRows dense{source_.dense_, source_.weights_};
+  if (stream_) {
+    dense = stream_->fetch(rows);
+    rows = {0, rows.count};
+  } else if (pattern.starts) {
     const Index sharers = Entries(backend, rows.count, source_.columns()).sharers();
     backend.fill(array(0), 0);
     backend.apply(rows.count, sharers,
                   SpreadEntries{pattern, sharers, source_.stored_values_, array(0)});
-    values = ConstView(array(0));
+    dense.values = ConstView(array(0));
     rows = {0, rows.count};
   }
   std::visit(
@@ -97,10 +109,10 @@ Tile TileReader::read(RowSet rows) const {
                                         array(0)};
         if (!source_.survey_.weighted) return backend.apply(rows.count, view.cols, plain);
         backend.apply(rows.count, view.cols,
-                      ReadMaskedObservations<T>{plain, source_.weights_, source_.weight_factor_,
+                      ReadMaskedObservations<T>{plain, dense.weights, source_.weight_factor_,
                                                 array(1), array(2)});
       },
-      values);
+      dense.values);
   return {{backend, rows.count, source_.columns()}, array(0), array(1), array(2)};
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <limits>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "model/data_survey.hpp"
+#include "model/row_stream.hpp"
 #include "ops/entries.hpp"
 
 namespace gplvm {
@@ -16,13 +19,24 @@ struct Tile {
   ConstView observed;  ///< 1 or 0
 };
 
-/// The data on the back end's device. Dense values stay in their own type.
+/// The bytes of a device that resident arrays may take. The rest is left for workspace.
+inline std::size_t resident_room(const Memory& memory) { return memory.free_bytes() / 4 * 3; }
+
+/// The data as a back end reads them. Dense values stay in their own type.
 class Observations {
  public:
-  /// On the CPU, `data` is not copied and must outlive this.
+  /// `data` must outlive this. Dense data that take more than `room` bytes, or than the device has,
+  /// are streamed to it; others are copied there.
   Observations(Backend& backend, const Data& data, DataSurvey survey,
-               const Standardization& standardization);
+               const Standardization& standardization,
+               std::size_t room = std::numeric_limits<std::size_t>::max());
 
+  Backend& backend() const { return backend_; }
+  const Shard& shard() const { return survey_.shard; }
+  /// Reading streamed rows waits for the device, and so cannot be part of a recorded step.
+  bool streamed() const { return streamed_; }
+  /// Where a RowSet's list has to be. The host reads those of streamed rows.
+  Place place_of_lists() const { return streamed_ ? Place::pinned : Place::device; }
   const DataSurvey& survey() const { return survey_; }
   Index rows() const { return survey_.rows; }
   Index columns() const { return survey_.columns; }
@@ -51,6 +65,7 @@ class Observations {
   const double* inverse_scale_ = nullptr;
   double weight_factor_;
   double log_jacobian_;
+  bool streamed_ = false;
   DataView dense_;
   ConstView weights_;
   SparseRows pattern_;
@@ -68,6 +83,7 @@ class TileReader {
   const Observations& source_;
   Index capacity_;
   Buffer<> storage_;
+  mutable std::optional<RowStream> stream_;
 };
 
 }  // namespace gplvm

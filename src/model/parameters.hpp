@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "formulas/common.hpp"
@@ -34,6 +35,11 @@ struct ParameterLayout {
   template <class T>
   MatrixView<T> log_variances(T* flat) const {
     return {flat + global_count() + rows * dims, rows, dims};
+  }
+  /// All that follows the globals: the arrays with one row for each row of the data.
+  template <class T>
+  std::array<MatrixView<T>, 2> row_arrays(T* flat) const {
+    return {means(flat), log_variances(flat)};
   }
 };
 

@@ -77,6 +77,7 @@ PrincipalComponents find_principal_components(Backend& backend, const Observatio
                  [&](Index, const Entries& entries, ConstView y, View scores) {
                    entries.add_to_columns(scores, y, images_by_column);
                  });
+    observations.shard().sum(backend, images_by_column);
     transpose(backend, images_by_column, images);
     basis = backend.to_host(images);
   }
@@ -85,7 +86,7 @@ PrincipalComponents find_principal_components(Backend& backend, const Observatio
   const Scratch rotation(backend, width, width);
   const Scratch eigenvalues(backend, 1, width);
   backend.multiply({images, transposed(directions), rotation, Write::replace, Shortcut::none,
-                    -1 / static_cast<double>(observations.rows())});
+                    -1 / static_cast<double>(observations.shard().all_rows())});
   backend.eigen(rotation, eigenvalues.data);
   const View components = images.row_range(0, count);
   backend.multiply({rotation.row_range(0, count), directions, components});
@@ -98,11 +99,13 @@ PrincipalComponents find_principal_components(Backend& backend, const Observatio
       for (double& value : row) value = -value;
     }
   }
+  observations.shard().follow_leader(basis.values);
   backend.from_host(components.data, basis.values);
 
   PrincipalComponents result{backend.to_host(eigenvalues.data, count),
                              Matrix(observations.rows(), count)};
   for (double& variance : result.variances) variance = std::max(-variance, 0.0);
+  observations.shard().follow_leader(result.variances);
   transpose(backend, components, by_column.col_range(0, count));
   project_rows(backend, observations, by_column.col_range(0, count),
                [&](Index first, const Entries&, ConstView, View scores) {

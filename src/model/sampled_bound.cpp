@@ -202,6 +202,12 @@ void SampledBound::refresh() {
   replace(a_, [&](View from) { return Product{from, transposed(rotation), a_}; });
 }
 
+void SampledBound::visit_state(StateVisitor& state) {
+  state.shared("basis", basis_);
+  state.shared("inducing_mean", mean_);
+  state.shared("moments", moments_);
+}
+
 void SampledBound::start_svi(RowSet sample) {
   constexpr int kMeanSteps = 4;
   const Scratch one(backend_, 1, 1);

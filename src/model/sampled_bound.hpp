@@ -19,6 +19,7 @@ class SampledBound final : public Bound {
   void update_posterior(const SviClock* clock) override;
   /// Turns the basis to the eigenvectors of the features' running second moment.
   void refresh() override;
+  void visit_state(StateVisitor& state) override;
   /// The bound is an estimate, from two samples of each row.
   void finish(const double* flat, Model& model) override;
 

@@ -13,9 +13,8 @@ constexpr Index kWindow = 50;  // Steps over which the gain is measured.
 
 // The curvatures of the globals follow the sizes of the problem. Their constants were chosen on
 // five data sets together, and a factor of three either way changes little.
-void precondition(Backend& backend, const ParameterLayout& layout, double entries, bool warming_up,
-                  const double* point, double* diagonal) {
-  const auto rows = static_cast<double>(layout.rows);
+void precondition(Backend& backend, const ParameterLayout& layout, double rows, double entries,
+                  bool warming_up, const double* point, double* diagonal) {
   const auto columns = static_cast<double>(layout.columns);
   const auto inducing = static_cast<double>(layout.inducing_count);
   const auto set = [&](Index first, Index count, double value) {
@@ -42,6 +41,8 @@ TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, Monitor
   const Index max_steps = options.max_steps > 0 ? options.max_steps : kDefaultMaxSteps;
   const Index warm_up_steps = std::min(kWarmUpSteps, max_steps / 4);
   const auto entries = static_cast<double>(bound.observations().survey().entries);
+  const Shard& shard = bound.observations().shard();
+  const auto rows = static_cast<double>(shard.all_rows());
   const double least_gain = options.tolerance * entries;
 
   bool warming_up = warm_up_steps > 0;
@@ -49,11 +50,14 @@ TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, Monitor
                   {[&](const double* point, double* gradient) {
                      const double value = bound.collapsed(point);
                      bound.collapsed_gradient(gradient);
-                     return value;
+                     shard.follow_leader(bound.backend(), {gradient, 1, layout.global_count()});
+                     return shard.leaders(value);
                    },
                    [&](const double* point, double* diagonal) {
-                     precondition(bound.backend(), layout, entries, warming_up, point, diagonal);
-                   }});
+                     precondition(bound.backend(), layout, rows, entries, warming_up, point,
+                                  diagonal);
+                   },
+                   shard, layout.global_count()});
   if (!std::isfinite(optimizer.value())) {
     throw NumericalError("the bound is not finite at the starting point");
   }
@@ -62,22 +66,27 @@ TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, Monitor
   const auto stop = [&](StopReason reason) {
     return TrainingOutcome{reason, steps, optimizer.evaluations()};
   };
-  while (steps < max_steps) {
+  const VisitState state = [&](StateVisitor& visitor) {
+    visitor.numbers("collapsed", steps, warming_up);
+    optimizer.visit_state(visitor, layout);
+  };
+  monitor.resume(shard, state);
+  while (!monitor.cancelled()) {
+    if (steps > warm_up_steps + kWindow &&
+        optimizer.value() - monitor.trace.at(steps - 1 - kWindow) < least_gain) {
+      return stop(StopReason::converged);
+    }
+    if (steps >= max_steps) return stop(StopReason::step_limit);
     const bool moved = optimizer.step();
     if (!moved && !warming_up) return stop(StopReason::no_further_progress);
-    if (moved && !monitor.report(++steps, max_steps, optimizer.value())) {
-      return stop(StopReason::cancelled);
-    }
+    if (moved) ++steps;
     if (warming_up && (!moved || steps == warm_up_steps)) {
       warming_up = false;
       optimizer.forget_history();
     }
-    if (steps > warm_up_steps + kWindow &&
-        optimizer.value() - monitor.trace[steps - 1 - kWindow] < least_gain) {
-      return stop(StopReason::converged);
-    }
+    if (moved) monitor.report(steps, max_steps, optimizer.value(), shard, state);
   }
-  return stop(StopReason::step_limit);
+  return stop(StopReason::cancelled);
 }
 
 }  // namespace gplvm

@@ -38,22 +38,45 @@ double interpolate(const Trial& low, const Trial& high) {
 Lbfgs::Lbfgs(Backend& backend, View point, Objective objective)
     : backend_(backend),
       objective_(std::move(objective)),
+      first_counted_(objective_.shard.leads() ? 0 : objective_.shared_count),
+      all_size_(static_cast<Index>(
+          objective_.shard.total(static_cast<double>(point.cols - first_counted_)))),
       point_(point),
       gradient_(backend, 1, point.cols),
       trial_point_(backend, 1, point.cols),
       trial_gradient_(backend, 1, point.cols),
       direction_(backend, 1, point.cols),
       diagonal_(backend, 1, point.cols),
-      moves_(backend, history_for(point.cols), point.cols),
+      moves_(backend, history_for(all_size_), point.cols),
       changes_(backend, moves_.rows, point.cols),
       move_dot_change_(moves_.rows, moves_.rows),
       value_(objective_.evaluate(point.data, gradient_.data)) {}
 
+void Lbfgs::visit_state(StateVisitor& state, const ParameterLayout& layout) {
+  state.numbers("lbfgs", value_, evaluations_);
+  state.list("order", order_);
+  state.list("move_dot_gradient", move_dot_gradient_);
+  state.on_host("move_dot_change", move_dot_change_.values);
+  state.flat("point", layout, point_.data);
+  state.flat("gradient", layout, gradient_.data);
+  for (Index slot = 0; slot < std::min(std::ssize(order_), moves_.rows); ++slot) {
+    state.flat("move", layout, moves_.row(slot));
+    state.flat("change", layout, changes_.row(slot));
+  }
+}
+
+std::vector<double> Lbfgs::sum_over_workers(ConstView values) {
+  std::vector<double> sums = backend_.to_host(values.data, values.cols);
+  objective_.shard.sum(sums);
+  return sums;
+}
+
 std::vector<double> Lbfgs::dots_with(ConstView history, ConstView vector) {
   const Scratch dots(backend_, 1, history.rows);
-  backend_.apply(history.rows, history.cols,
-                 RowDots{{}, history, {vector.data, history.rows, history.cols, 0}, dots.data});
-  return backend_.to_host(dots.data, history.rows);
+  const ConstView counted = history.col_range(first_counted_, history.cols - first_counted_);
+  const ConstView repeated{vector.data + first_counted_, counted.rows, counted.cols, 0};
+  backend_.apply(counted.rows, counted.cols, RowDots{{}, counted, repeated, dots.data});
+  return sum_over_workers(dots);
 }
 
 double Lbfgs::dot(ConstView x, ConstView y) { return dots_with(x, y)[0]; }
@@ -69,8 +92,11 @@ void Lbfgs::find_direction() {
 
   const Index newest = order_.back();
   const Scratch squares(backend_, 1, 1);
-  backend_.apply(1, size, WeightedSquares{{}, changes.row(newest), diagonal_.data, squares.data});
-  first.factor = move_dot_change_(newest, newest) / backend_.to_host(squares.data, 1)[0];
+  backend_.apply(
+      1, size - first_counted_,
+      WeightedSquares{
+          {}, changes.row(newest) + first_counted_, diagonal_.data + first_counted_, squares.data});
+  first.factor = move_dot_change_(newest, newest) / sum_over_workers(squares)[0];
   for (Index i = used - 1; i >= 0; --i) {
     const Index slot = order_[i];
     double along = move_dot_gradient_[slot];
@@ -101,7 +127,7 @@ bool Lbfgs::search_line() {
   Trial high{std::numeric_limits<double>::infinity(), 0, 0};
   // With no history the direction has no scale yet, so the first trial asks for a modest gain.
   double length =
-      order_.empty() ? std::min(1.0, 0.1 * static_cast<double>(point_.cols) / start.slope) : 1;
+      order_.empty() ? std::min(1.0, 0.1 * static_cast<double>(all_size_) / start.slope) : 1;
 
   for (int attempt = 1; attempt <= kMaxTrials; ++attempt) {
     backend_.apply(1, point_.cols, Combine{1, point_, length, direction_, trial_point_});

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "model/shard.hpp"
+#include "model/state.hpp"
 
 namespace gplvm {
 
@@ -14,6 +16,10 @@ struct Objective {
   std::function<double(const double* point, double* gradient)> evaluate;
   /// Writes a guess at the inverse of the curvature's diagonal. Zero holds a parameter still.
   std::function<void(const double* point, double* diagonal)> precondition;
+  /// With several workers, all hold the first `shared_count` values alike, and each holds its own
+  /// part of the rest. `evaluate` must give all of them the same value.
+  Shard shard = {};
+  Index shared_count = 0;
 };
 
 /// Preconditioned L-BFGS with a Wolfe line search. The vectors stay on the device; the host sees
@@ -28,6 +34,9 @@ class Lbfgs {
   /// Call after a change of the preconditioner's kind.
   void forget_history() { order_.clear(); }
 
+  /// `layout` is that of the point.
+  void visit_state(StateVisitor& state, const ParameterLayout& layout);
+
   double value() const { return value_; }
   Index evaluations() const { return evaluations_; }
 
@@ -35,11 +44,14 @@ class Lbfgs {
   void find_direction();
   bool search_line();
   void accept(double length, double value, double curvature);
+  std::vector<double> sum_over_workers(ConstView values);
   double dot(ConstView x, ConstView y);
   std::vector<double> dots_with(ConstView history, ConstView vector);
 
   Backend& backend_;
   Objective objective_;
+  Index first_counted_;  // In inner products, to which the shared values must add only once.
+  Index all_size_;
   View point_;
   Buffer<> gradient_;
   Buffer<> trial_point_;

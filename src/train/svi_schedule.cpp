@@ -8,12 +8,11 @@ namespace gplvm {
 namespace {
 
 constexpr Index kStepsPerGroup = 25;
-constexpr Index kLeastWindow = 500;
-constexpr Index kEpochsPerWindow = 4;
 constexpr Index kWindowsByDefault = 12;
+constexpr Index kCatchUpEpochs = 2;
 
-Index window_length(Index epoch_steps) {
-  return std::max(kLeastWindow, kEpochsPerWindow * epoch_steps);
+Index window_length(Index epoch_steps, bool after_pilot) {
+  return after_pilot ? std::max<Index>(100, epoch_steps) : std::max<Index>(500, 4 * epoch_steps);
 }
 
 }  // namespace
@@ -24,11 +23,14 @@ Index svi_batch_size(const FitOptions& options, Index rows) {
                             : std::clamp<Index>(round_up(rows / 128, 512), 1024, 8192));
 }
 
-SviSchedule::SviSchedule(const FitOptions& options, Index rows, Index entries)
+SviSchedule::SviSchedule(const FitOptions& options, Index rows, Index entries, bool after_pilot)
     : batch_size_(svi_batch_size(options, rows)),
       epoch_steps_(divide_up(rows, batch_size_)),
+      after_pilot_(after_pilot),
+      catch_up_steps_(after_pilot ? kCatchUpEpochs * epoch_steps_ : 0),
+      window_length_(window_length(epoch_steps_, after_pilot)),
       last_step_(options.max_steps > 0 ? options.max_steps
-                                       : kWindowsByDefault * window_length(epoch_steps_)),
+                                       : catch_up_steps_ + kWindowsByDefault * window_length_),
       cool_down_start_(last_step_ - last_step_ / 4),
       group_steps_(std::clamp<Index>(last_step_ / 8, 1, kStepsPerGroup)),
       least_gain_(options.tolerance * static_cast<double>(entries)),
@@ -41,12 +43,18 @@ SviClock SviSchedule::rates() const {
                           ? 1
                           : static_cast<double>(last_step_ - step_) /
                                 static_cast<double>(last_step_ - cool_down_start_);
-  return {.learning_rate = 0.05 * heat * caution_,
+  if (step_ < catch_up_steps_) return {.latent_rate = 0.9};
+  return {.learning_rate = (after_pilot_ ? 0.003 : 0.05) * heat * caution_,
           // The noise is held at first, so that the latents spread before it can explain them away.
           .noise_rate = step_ == 0 ? 0 : 0.05 * heat,
           // By the end q(v) averages over about an epoch.
           .statistics_rate = std::clamp(1 / static_cast<double>(epoch_steps_), 0.25 * heat, 0.25),
           .latent_rate = 0.9};
+}
+
+void SviSchedule::visit_state(StateVisitor& state) {
+  state.numbers("schedule", step_, last_step_, cool_down_start_, caution_, converged_,
+                window_steps_, window_total_, best_window_);
 }
 
 void SviSchedule::advance(double elbo) {
@@ -56,9 +64,10 @@ void SviSchedule::advance(double elbo) {
     caution_ /= 2;
     return;
   }
+  if (step_ <= catch_up_steps_) return;
   window_steps_ += group;
   window_total_ += elbo * static_cast<double>(group);
-  if (window_steps_ < window_length(epoch_steps_)) return;
+  if (window_steps_ < window_length_) return;
 
   const double mean = window_total_ / static_cast<double>(window_steps_);
   if (least_gain_ > 0 && step_ < cool_down_start_ && mean - best_window_ < least_gain_) {

@@ -2,6 +2,7 @@
 
 #include "formulas/optimizers.hpp"
 #include "gplvm/fit.hpp"
+#include "model/state.hpp"
 
 namespace gplvm {
 
@@ -12,13 +13,15 @@ Index svi_batch_size(const FitOptions& options, Index rows);
 /// run short, and then fall to zero over a cool-down that averages the noise out.
 class SviSchedule {
  public:
-  SviSchedule(const FitOptions& options, Index rows, Index entries);
+  SviSchedule(const FitOptions& options, Index rows, Index entries, bool after_pilot);
 
   /// How many steps to take before the host next looks; zero at the end.
   Index next_group() const;
   SviClock rates() const;
   /// After a group, with its mean estimate of the bound. One that is not finite slows the globals.
   void advance(double elbo);
+
+  void visit_state(StateVisitor& state);
 
   Index batch_size() const { return batch_size_; }
   Index step() const { return step_; }
@@ -28,6 +31,9 @@ class SviSchedule {
  private:
   Index batch_size_;
   Index epoch_steps_;
+  bool after_pilot_;
+  Index catch_up_steps_;
+  Index window_length_;
   Index last_step_;
   Index cool_down_start_;
   Index group_steps_;

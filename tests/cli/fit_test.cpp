@@ -1,7 +1,4 @@
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "cli/program.hpp"
@@ -79,7 +76,7 @@ TEST_F(Fit, WrongFlagsAreUsageErrors) {
   for (const std::string flag :
        {"--latent point", "--kernel matern", "--likelihood poisson", "--method exact", "--noise 1",
         "--latent-dim 0", "--inducing 9999999", "--steps 1.5", "--seed -1", "--tolerance nan",
-        "--device tpu", "--covariance diagonal", "--triples 1,2", "--resume"}) {
+        "--device tpu", "--covariance diagonal", "--triples 1,2", "--checkpoint-seconds -1"}) {
     EXPECT_TRUE(fails(run("fit data.csv -o m.npz " + flag), 2, {flag.substr(0, flag.find(' '))}));
   }
   EXPECT_TRUE(fails(run("fit data.csv"), 2, {"--output"}));
@@ -103,22 +100,6 @@ TEST_F(Fit, BadOutputsAreRefusedBeforeTraining) {
   fs::create_symlink("data.csv", "link.npz");
   EXPECT_TRUE(fails(run("fit data.csv -o link.npz"), 1, {"is the input"}));
   EXPECT_TRUE(fails(run("fit data.csv -o other.csv"), 1, {".npz"}));
-}
-
-TEST_F(Fit, InterruptSavesTheModel) {
-  const std::string endless =
-      command(kSmallFit + "--batch-size 8 --steps 100000000 --tolerance 0 --json");
-  const pid_t child = fork();
-  ASSERT_GE(child, 0);
-  if (child == 0) _exit(execl("/bin/sh", "sh", "-c", endless.c_str(), nullptr));
-  for (int waited = 0; waited < 6000 && contents("stderr").empty(); ++waited) usleep(10000);
-  kill(child, SIGINT);
-  int status = 0;
-  waitpid(child, &status, 0);
-  const Outcome result = outcome(status);
-  EXPECT_EQ(result.status, 128 + SIGINT);
-  EXPECT_TRUE(mentions(result.out, {to_string(StopReason::cancelled)}));
-  EXPECT_EQ(load_model("m.npz").latent_mean.rows, kRows);
 }
 
 TEST_F(Fit, CarriesTheQpcrLabels) {

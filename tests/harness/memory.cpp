@@ -28,6 +28,7 @@ struct State {
   std::recursive_mutex mutex;
   std::map<const char*, Bytes> allocations;  // By the start of the leading guard.
   std::size_t allocated = 0;
+  std::map<const void*, Bytes> pinned;
   std::vector<Bytes> open;
   std::vector<char> saved;  // During a launch, a copy of each open piece, in order.
   struct sigaction next_handler {};
@@ -138,6 +139,7 @@ bool release(void* pointer) {
   char* mapping = place->allocation.data() - kGuardBytes;
   munmap(mapping, mapped_bytes(place->allocation.size()));
   state().allocations.erase(mapping);
+  state().pinned.erase(pointer);
   state().allocated -= place->allocation.size();
   return true;
 }
@@ -147,10 +149,21 @@ bool is_device_memory(const void* pointer) {
   return locate(pointer).has_value();
 }
 
+std::size_t free_bytes() {
+  const std::lock_guard lock(state().mutex);
+  return kDeviceBytes - state().allocated;
+}
+
+void share_with_host(void* pointer) {
+  run_on_device([&] { state().pinned.emplace(pointer, locate(pointer)->allocation); });
+}
+
 void run_on_device(const std::function<void()>& work) {
   const std::lock_guard lock(state().mutex);
+  for (const auto& pinned : state().pinned) protect(pinned.second, PROT_NONE);
   work();
   for (const Bytes range : state().open) protect(range, PROT_NONE);
+  for (const auto& pinned : state().pinned) protect(pinned.second, PROT_READ | PROT_WRITE);
   state().open.clear();
   state().saved.clear();
 }

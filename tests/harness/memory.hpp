@@ -21,6 +21,9 @@ void* allocate(std::size_t bytes);
 /// False unless `pointer` came from allocate.
 bool release(void* pointer);
 bool is_device_memory(const void* pointer);
+std::size_t free_bytes();
+/// Makes an allocation act as pinned memory: the host may touch it while the device is idle.
+void share_with_host(void* pointer);
 
 /// Runs `work` alone on the device, then closes the memory that it opened.
 void run_on_device(const std::function<void()>& work);

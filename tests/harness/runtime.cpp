@@ -85,12 +85,30 @@ cudaError_t cudaFree(void* pointer) {
   return cudaSuccess;
 }
 
+cudaError_t cudaHostAlloc(void** pointer, std::size_t bytes, unsigned) {
+  const cudaError_t error = cudaMalloc(pointer, bytes);
+  if (*pointer != nullptr) share_with_host(*pointer);
+  return error;
+}
+
+cudaError_t cudaFreeHost(void* pointer) { return cudaFree(pointer); }
+
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  *free = free_bytes();
+  *total = kDeviceBytes;
+  return cudaSuccess;
+}
+
 cudaError_t cudaMemcpyAsync(void* destination, const void* source, std::size_t bytes,
                             cudaMemcpyKind kind, cudaStream_t stream) {
   if (bytes == 0) return cudaSuccess;
+  const bool inferred = kind == cudaMemcpyDefault;
+  const bool to_device = inferred ? is_device_memory(destination) : kind != cudaMemcpyDeviceToHost;
+  const bool from_device = inferred ? is_device_memory(source) : kind != cudaMemcpyHostToDevice;
   return enqueue(stream, [=] {
-    open_side(destination, bytes, kind != cudaMemcpyDeviceToHost, "the destination of a copy");
-    open_side(source, bytes, kind != cudaMemcpyHostToDevice, "the source of a copy");
+    if (!to_device && !from_device) fail("neither side of a copy is device memory");
+    open_side(destination, bytes, to_device, "the destination of a copy");
+    open_side(source, bytes, from_device, "the source of a copy");
     std::memcpy(destination, source, bytes);  // AddressSanitizer reports an overlap.
   });
 }

@@ -10,6 +10,7 @@ struct CUgraph_st {
   std::vector<std::function<void()>> nodes;
 };
 struct CUgraphExec_st : CUgraph_st {};
+struct CUevent_st {};
 struct CUstream_st {
   bool blocking;
 };
@@ -66,6 +67,21 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return forbid_capture("cudaStreamSynchronize"); }
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
+  *event = new CUevent_st;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
+  return cudaSuccess;
+}
+
+// CUDA would capture this one, but the host could not then wait for the event.
+cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return forbid_capture("cudaEventRecord"); }
+
+cudaError_t cudaEventSynchronize(cudaEvent_t) { return forbid_capture("cudaEventSynchronize"); }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
   if (stream == nullptr) {

@@ -205,14 +205,14 @@ TEST_F(FullFit, OilFlowEndsAbove9000Nats) {
   if (!path) GTEST_SKIP() << "the shared oil-flow data are absent";
   // Every step raises the bound, so the default fit ends above whatever it passes.
   const FitOptions options{.on_progress = [](const Progress& now) { return now.elbo < 9100; }};
-  EXPECT_GT(fit_on_test_device(read_table(*path).data, options).model.elbo, 9000);
+  EXPECT_GT(fit_on_test_device(read_table(*path).dense(), options).model.elbo, 9000);
 }
 
 TEST_F(FullFit, QpcrIsNotExplainedAsNoise) {
   const auto path = shared_path("data/guo_qpcr/guo_qpcr.csv");
   if (!path) GTEST_SKIP() << "the shared qPCR data are absent";
   const Model model =
-      fit_on_test_device(read_table(*path).data, {.latent_dim = 15, .inducing = 40}).model;
+      fit_on_test_device(read_table(*path).dense(), {.latent_dim = 15, .inducing = 40}).model;
   EXPECT_LT(std::sqrt(model.noise_in_data_units()[0]), 0.55);
 }
 

@@ -57,12 +57,12 @@ TEST_P(Svi, AStepMovesOnlyItsBatch) {
 }
 
 TEST_P(Svi, ABadStepIsUndoneAndTheRunGoesOn) {
-  Context context;  // The hook below has to run on every step, which a replayed graph would skip.
   int calls = 0;
-  const auto spoil_once = [&](View values) {
-    if (++calls == 120) values(0, 0) = kNan;
+  const auto spoil_once = [&](std::span<double> values) {
+    const bool statistics = std::ssize(values) == 6 * (6 + GetParam());
+    if (statistics && ++calls == 40) values[0] = kNan;
   };
-  OnDevice on(model, y.view(), {.sum = spoil_once}, context);
+  OnDevice on(model, y.view(), {.sum = spoil_once});
   const double before = on.bound.collapsed(on.parameters.data);
   const FitOptions options{.batch_size = 20, .max_steps = 200};
   Monitor monitor{options};

@@ -39,11 +39,12 @@ inline Model arbitrary_model(Index rows, Index columns, Index dims, Index induci
 
 /// A model and its data on the test device, with the bound's stages in reach.
 struct OnDevice {
-  OnDevice(const Model& model, ConstView y, Workers workers = {}, Context& context = test_context())
+  OnDevice(const Model& model, ConstView y, const Workers& workers = {},
+           Context& context = test_context())
       : backend(context.backend()),
         layout(layout_of(model)),
-        observations(backend, y, survey_data(y), {model.offset, model.scale}),
-        owner(make_bound({backend, observations, layout, model.jitter, std::move(workers)}, y)),
+        observations(backend, y, survey_data(y, workers), {model.offset, model.scale}),
+        owner(make_bound({backend, observations, layout, model.jitter}, y)),
         bound(*owner),
         parameters(backend, 1, layout.size()),
         gradient(backend, 1, layout.size()) {
@@ -54,10 +55,9 @@ struct OnDevice {
     if (!setting.observations.survey().weighted) return std::make_unique<CompleteBound>(setting);
     std::vector<Index> groups(y.cols);
     std::iota(groups.begin(), groups.end(), 0);
-    // Workers would have to agree on their groups.
-    const bool share = setting.layout.noise_count == 1 && setting.workers.all_rows == 0;
-    return std::make_unique<MaskedBound>(setting,
-                                         share ? find_column_patterns(y, survey_data(y)) : groups);
+    if (setting.layout.noise_count == 1)
+      groups = find_column_patterns(y, setting.observations.survey());
+    return std::make_unique<MaskedBound>(setting, groups);
   }
 
   double evaluate() {

@@ -1,9 +1,7 @@
 // The stages of the bound, which both optimisers rest on.
 #include <gtest/gtest.h>
 
-#include <barrier>
 #include <cmath>
-#include <thread>
 
 #include "gplvm/fit.hpp"
 #include "model/sampled_bound.hpp"
@@ -93,33 +91,6 @@ TEST_P(Stages, UnevenShuffledBatchesAddUpToTheFullBoundAndGradient) {
   }
   EXPECT_NEAR(mean, full, 1e-10);
   for (std::size_t i = 0; i < total.size(); ++i) EXPECT_NEAR(total[i], full_gradient[i], 1e-9) << i;
-}
-
-TEST_P(Stages, TwoWorkersGiveTheGradientOfOne) {
-  const std::vector<double> expected = on.collapsed_gradient();
-  std::barrier meeting(2);
-  std::vector<double> offered[2];
-  const auto work = [&](int worker, Index first, Index count) {
-    Model own = model;
-    for (Matrix* latents : {&own.latent_mean, &own.latent_variance}) {
-      const ConstView rows = latents->view().row_range(first, count);
-      latents->values = std::vector(rows.data, rows.data + rows.size());
-      latents->rows = count;
-    }
-    const auto sum = [&](View values) {
-      offered[worker].assign(values.data, values.data + values.cols);
-      meeting.arrive_and_wait();
-      for (Index i = 0; i < values.cols; ++i) values(0, i) = offered[0][i] + offered[1][i];
-      meeting.arrive_and_wait();
-    };
-    Context context(Device::cpu(), {.threads = 1});
-    const std::vector<double> gradient =
-        OnDevice(own, y.view().row_range(first, count), {kRows, sum}, context).collapsed_gradient();
-    for (Index i = 0; i < on.layout.global_count(); ++i)
-      EXPECT_NEAR(gradient[i], expected[i], 1e-9);
-  };
-  const std::jthread other(work, 0, 0, 4);
-  work(1, 4, kRows - 4);
 }
 
 TEST_P(Stages, EqualInducingInputsAHugeLengthscaleAndAlmostNoNoiseStayFinite) {

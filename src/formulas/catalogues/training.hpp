@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "formulas/neighbours.hpp"
 #include "formulas/optimizers.hpp"
 #include "formulas/zero_filled.hpp"
 
@@ -9,6 +10,8 @@ namespace gplvm {
 
 struct TrainingFormulas {
   using List = std::variant<
+      // neighbours.hpp
+      NearestAnchors, ScatterRows,
       // optimizers.hpp
       AddWeightedRows, WeightedSquares, SelectBatch, AdvanceClock, AverageStatistics, AdamStep,
       NoiseStep, LatentPreconditioner, InducingPreconditioner,
