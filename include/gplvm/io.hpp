@@ -82,6 +82,7 @@ struct ReadOptions {
   bool allow_missing = true;  ///< Missing values become NaN; otherwise the first is an error.
   /// Names of columns that are labels, if the file has them.
   std::vector<std::string> known_labels;
+  int threads = 0;  ///< For CSV. 0 takes all.
 };
 
 /// Reads any file in docs/files.md. A .npy array of float64, float32 or uint8 in C order is mapped

@@ -191,7 +191,10 @@ void add_use_commands(CLI::App& app, UseArguments& use, int& status) {
                "A second file, for the predictive variances");
     }
     add_device_flags(command, use.device, use.threads);
-    return *command.callback([&use, &status, work] { status = work(use); });
+    return *command.callback([&use, &status, work] {
+      use.input.read.threads = use.threads;
+      status = work(use);
+    });
   };
 
   CLI::App& transform = add("transform", run_transform, "Write the latents of rows");
@@ -282,7 +285,10 @@ int run(int argc, char** argv) {
   add_long_run_flags(fit_command, fit.options);
   add_run_flags(fit_command, fit.options, fit.json);
   add_data_flags(fit_command, fit.data);
-  fit_command.callback([&] { status = run_fit(fit); });
+  fit_command.callback([&] {
+    fit.data.read.threads = fit.options.threads;
+    status = run_fit(fit);
+  });
 
   UseArguments use;
   add_use_commands(app, use, status);

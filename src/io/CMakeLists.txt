@@ -11,9 +11,9 @@ find_path(GPLVM_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
 
 target_sources(gplvm_core PRIVATE
   atomic_file.cpp columns.cpp csv_cell.cpp csv_entries.cpp csv_header.cpp csv_layout.cpp
-  csv_read.cpp csv_records.cpp csv_sample.cpp file.cpp matching.cpp matrix_market.cpp
-  model_file.cpp npy.cpp npy_table.cpp npz.cpp sparse_entries.cpp table.cpp table_writer.cpp
-  tenx.cpp text.cpp text_file.cpp)
+  csv_plain_rows.cpp csv_read.cpp csv_records.cpp csv_sample.cpp file.cpp matching.cpp
+  matrix_market.cpp model_file.cpp npy.cpp npy_table.cpp npz.cpp sparse_entries.cpp table.cpp
+  table_writer.cpp tenx.cpp text.cpp text_file.cpp)
 target_include_directories(gplvm_core SYSTEM PRIVATE
   ${GPLVM_CSV_INCLUDE} ${GPLVM_UTF8PROC_INCLUDE} ${GPLVM_ZIP_INCLUDE} ${GPLVM_FAST_FLOAT_INCLUDE})
 target_link_libraries(gplvm_core PRIVATE

@@ -53,19 +53,22 @@ bool is_formula(std::string_view text) {
 
 }  // namespace
 
-Cell parse_cell(std::string_view field, NumberStyle style) {
+Cell parse_common_cell(std::string_view field, bool decimal_comma) noexcept {
   field = trim(field);
   double value = kNaN;
-  if (take_number(field, style.decimal_comma, value).empty()) {
+  if (take_number(field, decimal_comma, value).empty()) {
     return {std::isnan(value) ? Cell::Kind::missing : Cell::Kind::number, value};
   }
   const bool missing = std::ranges::any_of(
       kMissing, [&](std::string_view word) { return equal_ignoring_case(word, field); });
-  if (missing) return {Cell::Kind::missing, kNaN};
-  const std::string plain = respelled(field, style);
-  const bool number = !plain.empty() && take_number(plain, style.decimal_comma, value).empty();
-  return number && !std::isnan(value) ? Cell{Cell::Kind::number, value}
-                                      : Cell{Cell::Kind::text, kNaN};
+  return {missing ? Cell::Kind::missing : Cell::Kind::text, kNaN};
+}
+
+Cell parse_cell(std::string_view field, NumberStyle style) {
+  const Cell cell = parse_common_cell(field, style.decimal_comma);
+  if (cell.kind != Cell::Kind::text) return cell;
+  const Cell rare = parse_common_cell(respelled(trim(field), style), style.decimal_comma);
+  return rare.kind == Cell::Kind::number ? rare : cell;
 }
 
 bool groups_thousands(std::string_view text, char mark) {

@@ -17,6 +17,8 @@ struct NumberStyle {
 };
 
 Cell parse_cell(std::string_view field, NumberStyle style = {});
+/// Takes grouped digits and the typographic minus for text, and so needs no memory.
+Cell parse_common_cell(std::string_view field, bool decimal_comma) noexcept;
 
 /// True for "1,234" and "-12,345.6" if `mark` is the comma.
 bool groups_thousands(std::string_view text, char mark);

@@ -63,7 +63,7 @@ class HeaderFinder {
     // A title is passed over only if a sure header follows, so that no data can be lost with it.
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const Fields fields = fitted(fields_of(rows[i]), std::span(rows).subspan(i + 1));
-      if (is_title(fields)) continue;
+      if (is_title(fields) || (i + 1 < rows.size() && names_groups(fields, rows[i + 1]))) continue;
       if (names_numbers(fields)) return {rows[i].line, true, fields};
       break;
     }
@@ -106,6 +106,19 @@ class HeaderFinder {
     const std::size_t filled = count_filled(fields);
     return !fields[0].empty() && filled < most_filled_ &&
            (filled == 1 || 2 * filled < most_filled_);
+  }
+
+  /// Like cells merged above the header: it leaves columns of numbers unnamed that `next` all
+  /// names.
+  bool names_groups(const Fields& fields, const Record& next) const {
+    if (next.size() != fields.size() || std::ranges::count(holds_numbers_, true) < 2) return false;
+    bool gap = false;
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      if (!holds_numbers_[i]) continue;
+      if (is_numeric(fields[i]) || kind(next[i]) != Cell::Kind::text) return false;
+      gap = gap || fields[i].empty();
+    }
+    return gap;
   }
 
   /// No number, and a word above a column of numbers.

@@ -19,9 +19,9 @@ void check_options(const CsvOptions& options) {
   if (options.decimal && *options.decimal != '.' && *options.decimal != ',') {
     throw InvalidArgument("decimal must be '.' or ','");
   }
-  const std::string_view reserved("\"\r\n\0", 4);
-  if (options.delimiter && reserved.find(*options.delimiter) != std::string_view::npos) {
-    throw InvalidArgument("delimiter must not be a quote, a line end or NUL");
+  if (options.delimiter &&
+      std::string_view(",;|\t ").find(*options.delimiter) == std::string::npos) {
+    throw InvalidArgument("delimiter must be a comma, a semicolon, a bar, a tab or a space");
   }
   for (const auto& [first, last] : options.ignore_lines) {
     if (first < 1 || last < first) {
@@ -32,10 +32,10 @@ void check_options(const CsvOptions& options) {
 
 }  // namespace
 
-void CsvLayout::for_each_row(const RecordVisitor& visit) const {
+void CsvLayout::for_each_row(const RecordVisitor& visit, const LineShortcut& shortcut) const {
   Index first_line = 0;
   bool any = false;
-  for_each_record(path, dialect, [&](const Record& record) {
+  const auto check_row = [&](const Record& record) {
     if (record.is_bare()) {
       return record.size() != names.size() || (header && first_line == 0) || visit(record);
     }
@@ -54,7 +54,9 @@ void CsvLayout::for_each_row(const RecordVisitor& visit) const {
     }
     any = true;
     return visit(record);
-  });
+  };
+  const auto take = [&](std::size_t i, Index line) { return any && shortcut.take(i, line); };
+  for_each_record(path, dialect, check_row, {shortcut.prepare, take});
   if (!any) fail(path, "there are no rows below the header");
 }
 

@@ -20,8 +20,8 @@ struct CsvLayout {
   std::vector<std::string> names;  ///< One for each column, and empty without a header.
 
   /// Streams the rows below the header, checking that each has a field for every column. Bare rows
-  /// of another width are left out.
-  void for_each_row(const RecordVisitor& visit) const;
+  /// of another width are left out. `shortcut` is offered only lines below the first row.
+  void for_each_row(const RecordVisitor& visit, const LineShortcut& shortcut = {}) const;
   /// "data.csv, line 7, column 3 ("height")"
   std::string place(Index line, std::size_t column) const;
   /// A field to be kept as text. It is checked now, so that saving the model cannot fail on it.

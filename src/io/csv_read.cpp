@@ -6,6 +6,7 @@
 
 #include "io/columns.hpp"
 #include "io/csv_layout.hpp"
+#include "io/csv_plain_rows.hpp"
 #include "io/file.hpp"
 #include "io/readers.hpp"
 #include "io/text.hpp"
@@ -30,16 +31,17 @@ struct FirstValue {
 /// Grows by realloc, which remaps large blocks. A vector would hold two copies while it grows.
 class ValueBuffer {
  public:
-  void push_back(double value) {
-    if (size_ == capacity_) {
-      const std::size_t capacity = capacity_ + capacity_ / 4 + 1024;
+  void append(std::span<const double> more) {
+    if (size_ + more.size() > capacity_) {
+      const std::size_t capacity = capacity_ + capacity_ / 4 + more.size() + 1024;
       void* grown = std::realloc(values_.get(), capacity * sizeof(double));
       if (grown == nullptr) throw std::bad_alloc();
       static_cast<void>(values_.release());
       values_.reset(static_cast<double*>(grown));
       capacity_ = capacity;
     }
-    values_.get()[size_++] = value;
+    std::ranges::copy(more, values_.get() + size_);
+    size_ += more.size();
   }
   const double* data() const { return values_.get(); }
 
@@ -81,6 +83,7 @@ class CsvReader {
       const std::string& name = layout_.names[i];
       in_index = in_index && (name.empty() || name.starts_with("Unnamed: "));
       roles_.push_back(role_of(i, wishes[i], in_index));
+      if (roles_[i] != Role::data) others_.push_back(i);
     }
   }
 
@@ -100,19 +103,15 @@ class CsvReader {
     auto values = std::make_shared<ValueBuffer>();
     Index rows = 0;
     Index last_line = 0;
-    layout_.for_each_row([&](const Record& record) {
-      if (!is_observation(record, !table.labels.empty())) return true;
+    for_each_observation(!table.labels.empty(), [&](Index line, const PlainRows::Row& row) {
+      values->append(row.numbers);
       auto label = table.labels.begin();
-      for (std::size_t i = 0; i < record.size(); ++i) {
-        if (roles_[i] == Role::data) {
-          values->push_back(number(record, i));
-        } else if (roles_[i] != Role::dropped) {
-          (label++)->values.push_back(text(record, i));
-        }
+      for (std::size_t i = 0; i < others_.size(); ++i) {
+        if (roles_[others_[i]] == Role::dropped) continue;
+        (label++)->values.push_back(text(line, others_[i], row.texts[i]));
       }
       ++rows;
-      last_line = record.line;
-      return true;
+      last_line = line;
     });
     if (cols == 0) {
       fail(layout_.path,
@@ -167,6 +166,35 @@ class CsvReader {
     return text ? Role::text : Role::data;
   }
 
+  template <class Visit>
+  void for_each_observation(bool labelled, const Visit& visit) {
+    std::vector<char> numeric;
+    for (const Role role : roles_) numeric.push_back(role == Role::data);
+    PlainRows plain(numeric, layout_.dialect.delimiter, layout_.style, options_.threads);
+    const auto take_plain = [&](std::size_t i, Index line) {
+      const std::optional<PlainRows::Row> row = plain.row(i);
+      const auto is_nan = [](double value) { return std::isnan(value); };
+      if (!row || gap_line_ != 0) return false;
+      if (!options_.allow_missing && std::ranges::any_of(row->numbers, is_nan)) return false;
+      visit(line, *row);
+      return true;
+    };
+
+    std::vector<double> numbers;
+    std::vector<std::string_view> texts;
+    const auto take_parsed = [&](const Record& record) {
+      if (!is_observation(record, labelled)) return true;
+      numbers.clear();
+      texts.clear();
+      for (std::size_t i = 0; i < record.size(); ++i) {
+        numeric[i] ? numbers.push_back(number(record, i)) : texts.push_back(record[i]);
+      }
+      visit(record.line, {numbers, texts});
+      return true;
+    };
+    layout_.for_each_row(take_parsed, {[&](auto lines) { plain.convert(lines); }, take_plain});
+  }
+
   /// A row of bare delimiters is a gap in a spreadsheet, or how pandas writes a row of NaN. Leaving
   /// out the latter would shift every later row, unless labels tell the rows apart.
   bool is_observation(const Record& record, bool labelled) {
@@ -188,22 +216,23 @@ class CsvReader {
     return value;
   }
 
-  std::string text(const Record& record, std::size_t column) const {
+  std::string text(Index line, std::size_t column, std::string_view field) const {
     const auto is_number = [&](bool comma) {
-      return parse_cell(record[column], {comma, true}).kind == Cell::Kind::number;
+      return parse_cell(field, {comma, true}).kind == Cell::Kind::number;
     };
     // With either mark, because a column of "1,5" below one slip must not pass for labels.
     if (roles_[column] == Role::text && (is_number(false) || is_number(true))) {
       layout_.refuse_text(firsts_[column].line, column, firsts_[column].text,
-                          fmt::format(", but line {} has one in this column", record.line));
+                          fmt::format(", but line {} has one in this column", line));
     }
-    return layout_.checked_text(record.line, column, record[column]);
+    return layout_.checked_text(line, column, field);
   }
 
   const ReadOptions& options_;
   CsvLayout layout_;
   std::vector<FirstValue> firsts_;
   std::vector<Role> roles_;
+  std::vector<std::size_t> others_;  // The columns that are not data.
   Index gap_line_ = 0;
 };
 

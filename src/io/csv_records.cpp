@@ -13,6 +13,8 @@
 namespace gplvm::io {
 namespace {
 
+constexpr std::size_t kSliceBytes = 1 << 16;
+
 /// Counts lines as an editor does: CR, LF and CRLF each end one.
 struct LineCounter {
   Index line = 1;
@@ -55,18 +57,49 @@ class Parser {
                         (dialect.delimiter == ' ' ? CSV_EMPTY_IS_NULL : 0));
     csv_set_delim(&csv_, static_cast<unsigned char>(dialect.delimiter));
     if (!dialect.quotes) csv_set_quote(&csv_, '\0');
-    csv_set_blk_size(&csv_, TextFile::kChunkBytes);
+    csv_set_blk_size(&csv_, kSliceBytes);
   }
   Parser(const Parser&) = delete;
   Parser& operator=(const Parser&) = delete;
   ~Parser() { csv_free(&csv_); }
 
-  /// An empty chunk marks the end of the file. Returns false once there is no more to read.
-  bool feed(std::span<const char> chunk) {
-    if (chunk.empty()) {
+  /// Returns false once there is no more to read.
+  bool feed(std::string_view text) {
+    for (std::size_t at = 0; at < text.size(); at += kSliceBytes) {
+      if (!feed_slice(text.substr(at, kSliceBytes))) return false;
+    }
+    return true;
+  }
+
+  bool feed(std::string_view text, const LineShortcut& shortcut) {
+    lines_.clear();
+    for (std::size_t end = 0; (end = text.find('\n')) != text.npos; text.remove_prefix(end + 1)) {
+      lines_.push_back(text.substr(0, end > 0 && text[end - 1] == '\r' ? end - 1 : end));
+    }
+    shortcut.prepare(lines_);
+    bool starts_row = false;  // The first line is the rest of one from the last chunk.
+    for (std::size_t i = 0; i < lines_.size(); ++i) {
+      if (starts_row && shortcut.take(i, record_.line)) {
+        record_.line = ++counter_.line;
+        continue;
+      }
+      const char* next = i + 1 < lines_.size() ? lines_[i + 1].data() : text.data();
+      if (!feed({lines_[i].data(), next - 1}) || !feed("\n")) return false;
+      starts_row = line_ended_;  // Not so inside quotes.
+    }
+    return feed(text);
+  }
+
+  void finish() { feed_slice({}); }
+
+ private:
+  /// An empty one marks the end of the file.
+  bool feed_slice(std::string_view slice) {
+    line_ended_ = false;
+    if (slice.empty()) {
       csv_fini(&csv_, on_field, on_line_end, this);
     } else {
-      csv_parse(&csv_, chunk.data(), chunk.size(), on_field, on_line_end, this);
+      csv_parse(&csv_, slice.data(), slice.size(), on_field, on_line_end, this);
     }
     if (error_) std::rethrow_exception(error_);
     if (stopped_) return false;
@@ -79,17 +112,16 @@ class Parser {
                       line_place(path_, record_.line), record_.size() + 1, record_.line),
           record_.line);
     }
-    // Whole chunks are counted, so a row of exactly the limit passes.
-    open_bytes_ = std::exchange(line_ended_, false) ? 0 : open_bytes_ + chunk.size();
+    // Whole slices are counted, so a row of exactly the limit passes.
+    open_bytes_ = line_ended_ ? 0 : open_bytes_ + slice.size();
     if (open_bytes_ > kMaxLineBytes) {
       fail(line_place(path_, record_.line),
            "the row is longer than the limit of {} MiB; is a quote left open?",
            kMaxLineBytes >> 20);
     }
-    return !chunk.empty();
+    return true;
   }
 
- private:
   /// Exceptions must not unwind through C.
   template <class Step>
   static void guarded(void* self, const Step& step) noexcept {
@@ -136,9 +168,10 @@ class Parser {
   const std::filesystem::path& path_;
   const RecordVisitor& visit_;
   Record record_;
+  std::vector<std::string_view> lines_;
   LineCounter counter_;
   std::exception_ptr error_;
-  std::uint64_t open_bytes_ = 0;  // Since the chunk in which a line last ended.
+  std::uint64_t open_bytes_ = 0;  // Since the slice in which a line last ended.
   bool line_ended_ = false;
   bool stopped_ = false;
 };
@@ -146,16 +179,19 @@ class Parser {
 }  // namespace
 
 void for_each_record(const std::filesystem::path& path, const Dialect& dialect,
-                     const RecordVisitor& visit) {
+                     const RecordVisitor& visit, const LineShortcut& shortcut) {
   TextFile file(path);
   LineEraser eraser(dialect.ignored);
   Parser parser(path, dialect, visit);
-  std::span<char> chunk;
-  do {
-    chunk = file.next_chunk();
+  for (std::span<char> chunk = file.next_chunk(); !chunk.empty(); chunk = file.next_chunk()) {
     eraser.erase(chunk);
-    if (dialect.delimiter == ' ') std::ranges::replace(chunk, '\t', ' ');
-  } while (parser.feed(chunk));
+    if (dialect.delimiter == ' ') {
+      for (char& c : chunk) c = c == '\t' ? ' ' : c;
+    }
+    const std::string_view text(chunk.data(), chunk.size());
+    if (!(shortcut.prepare ? parser.feed(text, shortcut) : parser.feed(text))) return;
+  }
+  parser.finish();
 }
 
 std::string line_place(const std::filesystem::path& path, Index line) {

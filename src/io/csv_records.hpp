@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,9 +40,17 @@ struct QuoteError : FileError {
 /// Returns false to stop reading.
 using RecordVisitor = std::function<bool(const Record&)>;
 
+/// Lets a reader deal with whole lines itself.
+struct LineShortcut {
+  /// Shows the next lines, without their line ends. Left empty, there is no shortcut.
+  std::function<void(std::span<const std::string_view>)> prepare;
+  /// Offers the i-th of them, which starts a row, in its turn. Returns false to have it parsed.
+  std::function<bool(std::size_t i, Index line)> take;
+};
+
 /// Streams the file through `visit`, leaving out blank lines.
 void for_each_record(const std::filesystem::path& path, const Dialect& dialect,
-                     const RecordVisitor& visit);
+                     const RecordVisitor& visit, const LineShortcut& shortcut = {});
 
 /// "data.csv, line 7"
 std::string line_place(const std::filesystem::path& path, Index line);

@@ -1,5 +1,6 @@
 #include "io/text_file.hpp"
 
+#include <algorithm>
 #include <string_view>
 
 #include "io/file.hpp"
@@ -13,7 +14,11 @@ TextFile::TextFile(const std::filesystem::path& path) : name_(path.string()) {
 }
 
 std::span<char> TextFile::next_chunk() {
-  const int count = gzread(file_.get(), buffer_.data(), kChunkBytes);
+  // Small for a look at the start, then large enough to share between threads.
+  constexpr std::uint64_t kFirstChunk = 1 << 16;
+  constexpr std::uint64_t kLargestChunk = 1 << 21;
+  buffer_.resize(std::clamp(bytes_read_, kFirstChunk, kLargestChunk));
+  const int count = gzread(file_.get(), buffer_.data(), static_cast<unsigned>(buffer_.size()));
   int status = Z_OK;
   gzerror(file_.get(), &status);
   if (status == Z_ERRNO) fail(name_, "cannot be read: {}", last_error());

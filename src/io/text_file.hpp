@@ -13,8 +13,6 @@ namespace gplvm::io {
 /// The bytes of a text file, gzipped or not, after its byte-order mark.
 class TextFile {
  public:
-  static constexpr unsigned kChunkBytes = 1 << 16;
-
   explicit TextFile(const std::filesystem::path& path);
 
   /// Empty at the end of the file. Valid until the next call.
@@ -27,7 +25,7 @@ class TextFile {
 
   std::string name_;
   std::unique_ptr<gzFile_s, Close> file_;
-  std::string buffer_ = std::string(kChunkBytes, '\0');
+  std::string buffer_;
   std::uint64_t bytes_read_ = 0;
 };
 

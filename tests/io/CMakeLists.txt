@@ -22,3 +22,7 @@ add_custom_target(regenerate_model_fixture
   COMMAND gplvm_cli fit waves.csv -o model_v1.npz ${fixture_flags}
   COMMAND gplvm_cli fit waves_holes.csv -o model_v1_holes.npz --covariance full ${fixture_flags}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/fixtures)
+
+# tests/fuzz/run.sh links these with libFuzzer. Compiling them here keeps them in step with the code.
+add_library(gplvm_fuzz_targets OBJECT ../fuzz/models.cpp ../fuzz/tables.cpp)
+target_link_libraries(gplvm_fuzz_targets PRIVATE gplvm_file_test gplvm_core)

@@ -34,6 +34,7 @@ TEST_F(Csv, EverySpellingGivesTheSameTable) {
            "My \"best\" data\n\na,b\n1.5,-2\n3,40\n",
            "Run 1, 2020\na;b\n1,5;-2\n3;40\n",
            "My data,\n,\na,b\n1.5,-2\n3,40\n",
+           ",Size\na,b\n1.5,-2\n3,40\n",
            "sep=;\na;b\n1.5;−2\n3;40\n",
            "a,b\n1.5,-2,\n3,40,\n",
            "a,b,\n1.5,-2\n3,40\n",
@@ -179,6 +180,9 @@ TEST_F(Csv, InputPastALimitIsRefused) {
 
 TEST_F(Csv, LinesAreCountedAsAnEditorDoes) {
   EXPECT_TRUE(mentions(error("n,a\r\n\r\n\"x\r\ny\",1\r\nz,?\r\n"), {"line 5, column 2"}));
+  EXPECT_TRUE(mentions(error("n,a\nw,1\r\nx,2\ny,3\rv,4\nz,?\n"), {"line 6, column 2"}));
+  // The middle of this text looks like a row.
+  EXPECT_EQ(read("n,a\nw,1\n\"x\ny,2\nz\",3\n").rows(), 2);
   EXPECT_TRUE(mentions(error("n,a\r\rx,1\rz,?\r"), {"line 4, column 2"}));
 }
 

@@ -14,11 +14,11 @@ constexpr unsigned kSeeds = 1500;
 
 class SavedTable {
  public:
-  explicit SavedTable(unsigned seed) : engine_(seed) {
+  explicit SavedTable(unsigned seed, std::size_t fewest_rows = 3) : engine_(seed) {
     const std::size_t cols = 2 + below(6);
     for (std::size_t d = 0; d < cols; ++d) names.push_back(word() + std::to_string(d));
     if (one_in(2)) labels.push_back({header_ ? "id" : "column_1"});
-    for (std::size_t n = 0, rows = 3 + below(12); n < rows; ++n) {
+    for (std::size_t n = 0, rows = fewest_rows + below(12); n < rows; ++n) {
       if (!labels.empty()) labels[0].values.push_back(word());
       for (std::size_t d = 0; d < cols; ++d) {
         // Sixty-fourths have six decimals. The first column is full, so no row is empty.
@@ -99,9 +99,10 @@ class SavedTable {
 
 TEST_F(Resaving, EverySavingIsReadExactly) {
   for (unsigned seed = 0; seed < kSeeds; ++seed) {
-    SavedTable saved(seed);
+    // A few are long enough for several chunks and threads.
+    SavedTable saved(seed, seed % 100 == 0 ? 15000 : 3);
     const std::string path = saved.save();
-    SCOPED_TRACE("seed " + std::to_string(seed) + ":\n" + saved.shown);
+    SCOPED_TRACE("seed " + std::to_string(seed) + ":\n" + saved.shown.substr(0, 2000));
     Table table;
     const std::string message = refusal([&] { table = read_table(path); });
     if (table.storage == nullptr) {
