@@ -12,6 +12,7 @@ add_library(gplvm_core OBJECT
   by_name.cpp context.cpp model/device_choice.cpp
   c_api/boundary.cpp c_api/context.cpp c_api/model.cpp c_api/ops.cpp
   cpu/backend.cpp cpu/features.cpp cpu/multiply.cpp cpu/pairs.cpp cpu/sparse.cpp
+  cpu/host_memory.cpp
   model/bound.cpp model/closed_form_bound.cpp model/complete_bound.cpp model/data_survey.cpp
   model/decoder.cpp model/inducing_posterior.cpp model/latent_step.cpp model/masked_bound.cpp
   model/model.cpp model/observations.cpp model/parameters.cpp model/pca.cpp model/predict.cpp

@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 #include <lapack.h>
 #include <omp.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <limits>
 #include <new>
@@ -157,14 +155,6 @@ class CpuBackend final : public Backend {
 };
 
 }  // namespace
-
-// Reading such an address would end the process, so the operating system is asked to do it.
-bool host_can_read(const void* pointer) {
-  char byte = 0;
-  const iovec to{&byte, 1};
-  const iovec from{const_cast<void*>(pointer), 1};
-  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 || errno != EFAULT;
-}
 
 std::unique_ptr<Backend> make_cpu_backend(int threads) {
   return std::make_unique<CpuBackend>(threads);
