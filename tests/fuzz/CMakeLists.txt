@@ -9,7 +9,10 @@ add_link_options(${sanitizers})
 
 get_filename_component(root ${PROJECT_SOURCE_DIR}/../.. ABSOLUTE)
 include_directories(${root}/include ${root}/src ${root}/tests)
-add_library(gplvm_core STATIC ${root}/src/model/data_survey.cpp ${root}/src/model/model.cpp)
+# What Model::validate needs.
+set(sources cpu/host_memory.cpp model/data_survey.cpp model/model.cpp model/shard.cpp)
+list(TRANSFORM sources PREPEND ${root}/src/)
+add_library(gplvm_core STATIC ${sources})
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_link_libraries(gplvm_core PUBLIC OpenMP::OpenMP_CXX)
 add_subdirectory(${root}/src/io io)
