@@ -1,5 +1,9 @@
 // Any bytes are a well-formed table or a FileError. The first two choose the options.
+#include <algorithm>
 #include <cstdint>
+#include <optional>
+#include <tuple>
+#include <vector>
 
 #include "fuzz/memory_file.hpp"
 #include "gplvm/io.hpp"
@@ -47,9 +51,34 @@ void check(const Table& table) {
   for_each_observed(table.data, [&](Index, Index, double value, double) { last = value; });
 }
 
+using Values = std::vector<std::tuple<Index, Index, double>>;
+
+/// Nothing if the file is refused.
+std::optional<Values> values_of(std::string_view bytes, const ReadOptions& options) {
+  Values values;
+  try {
+    for_each_observed(
+        read_table(memory_file(bytes), options).data,
+        [&](Index n, Index d, double value, double) { values.emplace_back(n, d, value); });
+  } catch (const FileError&) {
+    return std::nullopt;
+  }
+  return values;
+}
+
+/// Lines that end in CR alone are never offered to the shortcut for plain rows.
+void compare_with_full_parser(std::string_view bytes, const ReadOptions& options) {
+  const bool csv = bytes.find_first_of("\x1f\x93") != 0 && bytes.find("%%") == bytes.npos;
+  if (!csv || !options.triples.empty() || bytes.find('\r') != bytes.npos) return;
+  std::string old_mac(bytes);
+  std::ranges::replace(old_mac, '\n', '\r');
+  require(values_of(bytes, options) == values_of(old_mac, options), "line ends change nothing");
+}
+
 void read(unsigned choice, std::string_view bytes) {
   constexpr unsigned kPairs = 0xF000;
   constexpr unsigned kNewRows = 0xE000;
+  if (choice < kNewRows) compare_with_full_parser(bytes, options_from(choice));
   const std::string path = memory_file(bytes);
   const Model model{.latent_mean = Matrix(2, 1),
                     .offset = {0, 0},

@@ -25,4 +25,5 @@ add_custom_target(regenerate_model_fixture
 
 # tests/fuzz/run.sh links these with libFuzzer. Compiling them here keeps them in step with the code.
 add_library(gplvm_fuzz_targets OBJECT ../fuzz/models.cpp ../fuzz/tables.cpp)
-target_link_libraries(gplvm_fuzz_targets PRIVATE gplvm_file_test gplvm_core)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+target_link_libraries(gplvm_fuzz_targets PRIVATE gplvm_file_test gplvm_core OpenMP::OpenMP_CXX)
