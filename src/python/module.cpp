@@ -51,4 +51,5 @@ NB_MODULE(_core, module) {
 
   bind_model(module);
   bind_operations(module);
+  bind_tables(module);
 }

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from gplvm import ops
 from gplvm._core import DeviceError, FileError, NumericalError, cuda_devices
 from gplvm._core import version as __version__
+from gplvm._files import Table, read_table
 
 if TYPE_CHECKING:
     from gplvm._estimator import GPLVM
@@ -19,9 +20,11 @@ __all__ = [
     "DeviceError",
     "FileError",
     "NumericalError",
+    "Table",
     "__version__",
     "cuda_devices",
     "ops",
+    "read_table",
 ]
 
 
