@@ -35,7 +35,7 @@ MatchedTable read_input(const UseArguments& arguments, const Model& model) {
 
 void report_skipped(const std::string& path, std::string_view what, Index count) {
   if (count == 0) return;
-  fmt::print(stderr, "gplvm: {}: {} left out for an unknown id: {}\n", path, what, count);
+  fmt::print(stderr, "gplvm: {}: {} left out as unknown to the model: {}\n", path, what, count);
 }
 
 Index stored_entries(const Table& table) {

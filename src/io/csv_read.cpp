@@ -70,6 +70,23 @@ bool ends_in_totals(const std::vector<LabelColumn>& labels, MatrixView<const dou
   return false;
 }
 
+/// A model file pads each label to the longest, with four bytes to a character. One essay among
+/// many short labels would make saving fail, and only after the fit.
+void check_padding(const std::filesystem::path& path, const LabelColumn& label) {
+  std::uint64_t longest = 0;
+  std::uint64_t total = 0;
+  for (const std::string& value : label.values) {
+    longest = std::max<std::uint64_t>(longest, value.size());
+    total += value.size() + 1;
+  }
+  const std::uint64_t padded = 4 * longest * label.values.size();
+  if (padded <= std::max(kAlwaysUnpackedBytes, kMaxExpansion * total)) return;
+  fail(path,
+       "a value of {} bytes in the label column {} is too long beside the others, which would be "
+       "padded to {:.3g} GB; shorten it, or pass --drop for the column",
+       longest, excerpt(label.name), static_cast<double>(padded) / 1e9);
+}
+
 class CsvReader {
  public:
   CsvReader(const std::filesystem::path& path, const ReadOptions& options)
@@ -123,6 +140,7 @@ class CsvReader {
       fail(line_place(layout_.path, last_line),
            "this row is the total of those above; remove it, or pass --ignore-lines {}", last_line);
     }
+    for (const LabelColumn& label : table.labels) check_padding(layout_.path, label);
     table.data = data;
     table.storage = std::move(values);
     return table;

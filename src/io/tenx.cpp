@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/csv_records.hpp"
+#include "io/csv_sample.hpp"
 #include "io/file.hpp"
 #include "io/readers.hpp"
 #include "io/text.hpp"
@@ -67,7 +68,9 @@ fs::path find_matrix(const fs::path& folder) {
 std::vector<std::string> read_list(const fs::path& path, std::size_t wanted, Index count,
                                    std::string_view axis) {
   std::vector<std::string> items;
-  for_each_record(path, {.delimiter = '\t', .quotes = false}, [&](const Record& record) {
+  // R and spreadsheets save these lists with their own delimiters. A space belongs to the name.
+  const char delimiter = take_sample(path, {}).delimiter;
+  for_each_record(path, {.delimiter = delimiter == ' ' ? '\t' : delimiter}, [&](const Record& record) {
     if (record.is_bare()) return true;
     const std::string_view item = record[std::min(wanted, record.size() - 1)];
     if (!to_utf32le(item)) {

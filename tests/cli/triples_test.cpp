@@ -53,7 +53,7 @@ TEST_F(Triples, NewRowsUseTheModelsColumns) {
   EXPECT_TRUE(fails(run(impute), 1, {"new.csv, line 3, column 2", "\"99\"", "--skip-unknown"}));
   const Outcome result = run(impute + " --skip-unknown");
   ASSERT_TRUE(succeeds(result));
-  EXPECT_TRUE(mentions(result.err, {"unknown id: 1"}));
+  EXPECT_TRUE(mentions(result.err, {"unknown to the model: 1"}));
   EXPECT_EQ(numbers(read_table("y.npy")).at(2), 0.5);
 }
 

@@ -176,6 +176,9 @@ TEST_F(Csv, InputPastALimitIsRefused) {
   };
   EXPECT_TRUE(mentions(error(repeated("a,b\n1,", '7', kMaxLineBytes)), {"line 2", "64 MiB"}));
   EXPECT_TRUE(mentions(error(repeated("a,b\n1,2\n", '\n', kAlwaysUnpackedBytes)), {"256 MiB"}));
+  std::string essay = "note,a\n" + std::string(1 << 17, 'x') + ",1\n";
+  for (int row = 0; row < 1000; ++row) essay += "y,2\n";
+  EXPECT_TRUE(mentions(error(essay), {"\"note\"", "too long", "--drop"}));
 }
 
 TEST_F(Csv, LinesAreCountedAsAnEditorDoes) {

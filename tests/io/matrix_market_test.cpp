@@ -98,14 +98,14 @@ TEST_F(MatrixMarket, TenxCellsBecomeRows) {
   fs::create_directory("new");
   put_gzipped("new/matrix.mtx.gz", kCounts);
   put_gzipped("new/barcodes.tsv.gz", "AC-1\nGT-1\n");
-  put_gzipped("new/features.tsv.gz", "E1\tA\tGene\nE2\tB\"\tGene\nE3\tA\tGene\n");
+  put_gzipped("new/features.tsv.gz", "E1\tA\tGene\nE2\tB 1\tGene\nE3\tA\tGene\n");
   put("s1_matrix.mtx", kCounts);
   put("s1_barcodes.tsv", "AC-1\r\nGT-1\r\n");
-  put("s1_genes.tsv", "E1\tA\nE2\tB\"\nE3\tA\n");
+  put("s1_genes.tsv", "E1,A\nE2,\"B 1\"\nE3,A\n");
   for (const char* path : {"new", "new/matrix.mtx.gz", ".", "s1_matrix.mtx"}) {
     const Table table = read_table(path);
     EXPECT_EQ(matrix_of(table), (SparseMatrix{3, {0, 2, 3}, {1, 2, 0}, {4, 5, 7}, true})) << path;
-    EXPECT_EQ(table.column_names, (Strings{"A", "B\"", "A"}));
+    EXPECT_EQ(table.column_names, (Strings{"A", "B 1", "A"}));
     EXPECT_EQ(table.labels.at(0), (LabelColumn{"barcode", {"AC-1", "GT-1"}}));
   }
   EXPECT_EQ(matrix_of(read_table("new", {.columns = {.keep = {"A"}}})),
