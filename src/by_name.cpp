@@ -13,9 +13,14 @@ template <class Visit>
 void for_each_option(FitOptions& options, Visit visit) {
   visit("latent_dim", options.latent_dim);
   visit("inducing", options.inducing);
-  visit("latent", "bayesian");
-  visit("kernel", "rbf");
-  visit("likelihood", "gaussian");
+  visit("latent", options.latent);
+  visit("kernel", options.kernel);
+  visit("likelihood", options.likelihood);
+  visit("degrees_of_freedom", options.degrees_of_freedom);
+  visit("windows", options.windows);
+  visit("row_offsets", options.row_offsets);
+  visit("encoder_width", options.encoder_width);
+  visit("time_scale", options.time_scale);
   visit("method", options.method, Method::automatic, Method::collapsed, Method::svi);
   visit("covariance", options.covariance, Covariance::automatic, Covariance::full,
         Covariance::shared_basis);
@@ -34,8 +39,8 @@ void for_each_array(Visit visit) {
   visit("latent_mean", &Model::latent_mean);
   visit("latent_variance", &Model::latent_variance);
   visit("inducing", &Model::inducing);
-  visit("lengthscale", &Model::lengthscale);
-  visit("signal_variance", &Model::signal_variance);
+  visit("lengthscale", [](const Model& model) { return model.kernel.lengthscale; });
+  visit("signal_variance", [](const Model& model) { return model.kernel.variance; });
   visit("offset", &Model::offset);
   visit("scale", &Model::scale);
   visit("elbo", &Model::elbo);
@@ -72,10 +77,9 @@ struct OptionText {
     member = text == "true";
   }
   void read(Device& member) const { member = Device::parse(text); }
-  /// An option with one value, and so no member.
-  void read(const char* only) const {
-    if (text != only) refuse(only);
-  }
+  void read(Latent& member) const { member = parse_latent(text); }
+  void read(Likelihood& member) const { member = parse_likelihood(text); }
+  void read(std::string& member) const { member = text; }
   template <class Enum, class... Choices>
   requires std::is_enum_v<Enum>
   void read(Enum& member, Choices... choices) const {

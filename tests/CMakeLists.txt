@@ -10,7 +10,7 @@ add_subdirectory(c_api)
 file(GLOB suite_sources CONFIGURE_DEPENDS support/*.cpp reference/*.cpp ops/*.cpp model/*.cpp)
 add_library(gplvm_suites OBJECT ${suite_sources})
 target_include_directories(gplvm_suites PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(gplvm_suites PUBLIC gplvm_core GTest::gtest)
+target_link_libraries(gplvm_suites PUBLIC gplvm_core GTest::gmock)
 # Test bodies take longer to optimise than to run, and long double loops gain little above -O1.
 target_compile_options(gplvm_suites PRIVATE -O1)
 get_filename_component(shared_dir ${PROJECT_SOURCE_DIR}/../shared ABSOLUTE)

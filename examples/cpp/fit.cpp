@@ -18,7 +18,7 @@ int main() {
 
   gplvm::Context context;  // The CPU; or context(gplvm::Device::cuda()).
   const gplvm::Model model = gplvm::load_model("waves.npz");
-  const gplvm::Gaussians latents = gplvm::transform(context, model, row.view());
+  const gplvm::Embedding latents = gplvm::transform(context, model, row.view());
   const gplvm::Gaussians filled = gplvm::impute(context, model, latents.as_latents(), row.view());
   std::cout << "sin(1) is about " << filled.mean(0, 0) << '\n';
   return std::abs(filled.mean(0, 0) - std::sin(1.0)) < 0.01 ? 0 : 1;

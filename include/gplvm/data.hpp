@@ -43,12 +43,34 @@ struct SparseMatrix {
   bool operator==(const SparseMatrix&) const = default;
 };
 
+/// What is known of each of the N rows beside its observations. Every member may be left out.
+struct RowFacts {
+  MatrixView<const double> prior_mean;      ///< N x Q; otherwise 0.
+  MatrixView<const double> prior_variance;  ///< N x Q; otherwise 1.
+  MatrixView<const double> covariates;      ///< N x C. The kernel sees them after the latents.
+  MatrixView<const double> covariate_variance;  ///< N x C, if they are uncertain.
+  /// Added to every column's mean, or to its log or log odds under a likelihood that has those.
+  std::span<const double> offset;
+  std::span<const double> exposure;  ///< Multiplies the mean of counts: a cell's library size, say.
+  /// Gives the latents a smooth prior over time. It must not fall within a sequence.
+  std::span<const double> time;
+  std::span<const Index> sequence;  ///< Any number for each run of rows; otherwise there is one.
+
+  RowFacts row_range(Index first, Index count) const {
+    const auto part = [&](auto all) { return all.empty() ? all : all.subspan(first, count); };
+    return {prior_mean.row_range(first, count), prior_variance.row_range(first, count),
+            covariates.row_range(first, count), covariate_variance.row_range(first, count),
+            part(offset), part(exposure), part(time), part(sequence)};
+  }
+};
+
 /// Observations in host memory, dense or sparse. NaN means missing.
 struct Data {
   std::variant<DataView, SparseView> values;
   /// Optional, N x D, for dense values. An entry's noise variance is inversely proportional to its
   /// weight. Weight zero means missing, whatever the value is.
   MatrixView<const double> weights;
+  RowFacts rows;
 
   // NOLINTBEGIN(google-explicit-constructor)
   Data(const DataView& dense, MatrixView<const double> entry_weights = {})

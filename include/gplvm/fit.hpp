@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "gplvm/context.hpp"
 #include "gplvm/data.hpp"
@@ -47,9 +48,38 @@ struct CheckpointOptions {
   bool resume = false;
 };
 
+/// The user's own starting values, in the units of Model. What is left out is chosen from the data.
+struct Start {
+  MatrixView<const double> latent_mean;  ///< N x Q
+  MatrixView<const double> inducing;     ///< M x (Q + C)
+  std::vector<double> lengthscale;       ///< These three are Kernel's.
+  std::vector<double> variance;
+  std::vector<double> shape;
+  std::vector<double> noise_variance;  ///< One value, or D with a noise per column.
+  std::vector<double> offset;          ///< D. Training never changes these.
+};
+
+/// What keeps its starting value.
+struct Frozen {
+  bool latents = false;
+  bool inducing = false;
+  bool kernel = false;
+  bool noise = false;
+};
+
 struct FitOptions {
-  Index latent_dim = 10;
+  Index latent_dim = 10;  ///< With covariates it may be 0, which gives sparse GP regression.
   Index inducing = 50;
+  Latent latent = Latent::bayesian;
+  std::string kernel = "rbf";  ///< A Kernel's form.
+  Likelihood likelihood = Likelihood::gaussian;
+  double degrees_of_freedom = 4;  ///< For Student-t; over 2.
+  bool windows = false;           ///< Gaussian-window inducing variables, for a single rbf.
+  bool row_offsets = false;       ///< Learn an offset for each row.
+  Index encoder_width = 64;
+  double time_scale = 0;  ///< Of the prior over RowFacts::time, in its units; 0 chooses.
+  Start start;
+  Frozen frozen;
   Method method = Method::automatic;
   Covariance covariance = Covariance::automatic;
   bool noise_per_column = false;
@@ -92,7 +122,7 @@ struct FitResult {
   FitSummary summary;
 };
 
-/// Fits a Bayesian GPLVM to data that may have holes. One seed gives the same bits on one device
+/// Fits a GPLVM to data that may have holes. One seed gives the same bits on one device
 /// and thread count, whether or not the fit was resumed. With several workers, the first one's
 /// model has the latents of all rows, and each other's has those of its own.
 GPLVM_API FitResult fit(const Data& data, const FitOptions& options = {});

@@ -3,22 +3,28 @@
 #include <string>
 #include <vector>
 
+#include "gplvm/choices.hpp"
 #include "gplvm/data.hpp"
 #include "gplvm/export.hpp"
+#include "gplvm/kernel.hpp"
 #include "gplvm/matrix.hpp"
 
 namespace gplvm {
 
-/// A fitted Bayesian GPLVM with an RBF kernel, in host memory. It models the standardised data
-/// (y_nd - offset_d) / scale_d, and its variances and statistics are in those units.
+/// A fitted GPLVM, in host memory. Under a Gaussian or Student-t likelihood it models the
+/// standardised data (y_nd - offset_d - row_offset_n) / scale_d, and its variances and statistics are
+/// in those units. Otherwise the offsets are added to the log or log odds, and the scales are 1.
+///
+/// The kernel has Q + C inputs: the latents, and then the covariates.
 struct GPLVM_API Model {
-  Matrix latent_mean;               ///< N x Q
-  Matrix latent_variance;           ///< N x Q
-  Matrix inducing;                  ///< M x Q
-  std::vector<double> lengthscale;  ///< Q
-  double signal_variance = 1;
-  double jitter = 1e-8;                ///< k(Z, Z) gets jitter * signal_variance on its diagonal.
-  std::vector<double> noise_variance;  ///< One value, or D
+  Matrix latent_mean;      ///< N x (Q + C)
+  Matrix latent_variance;  ///< N x (Q + C). It is zero for a point.
+  Matrix inducing;         ///< M x (Q + C)
+  Kernel kernel;
+  double jitter = 1e-8;  ///< k(Z, Z) gets this share of the kernel's first variance on its diagonal.
+  /// One value, or D. For Student-t it is the squared scale, and for the negative binomial the
+  /// dispersion. Bernoulli and Poisson do not read it.
+  std::vector<double> noise_variance;
   std::vector<double> offset;          ///< D
   std::vector<double> scale;           ///< D
   /// The geometric mean of the training entries' weights. noise_variance is that of an entry with
@@ -44,7 +50,22 @@ struct GPLVM_API Model {
   std::vector<std::string> column_names;  ///< D, or none
   std::vector<LabelColumn> labels;        ///< Each with N values
 
-  /// The inverse lengthscales.
+  Latent latent = Latent::bayesian;
+  Index covariate_count = 0;
+  Matrix latent_covariance;  ///< If full: N x Q (Q + 1) / 2, the lower triangles row by row.
+  Matrix inducing_window;    ///< M x (Q + C) widths, if the inducing variables have windows.
+  Index encoder_width = 0;
+  std::vector<double> encoder;  ///< Its weights; see docs/model-format.md.
+  double time_scale = 0;        ///< Of the prior over time, if there is one.
+
+  Likelihood likelihood = Likelihood::gaussian;
+  double degrees_of_freedom = 4;  ///< For Student-t.
+  Matrix row_offset;              ///< N x 1, or empty. It includes log(exposure / typical_exposure).
+  double row_shrinkage = 0;       ///< If row offsets were learnt: the entries that their prior is worth.
+  double typical_exposure = 0;    ///< The geometric mean of the exposures, if there were any.
+
+  Index latent_dim() const { return inducing.cols - covariate_count; }
+  /// Of each input to the kernel: for a single RBF, the inverse lengthscales.
   std::vector<double> relevance() const;
   /// Per latent dimension. Near 1, the prior's variance, the dimension is unused.
   std::vector<double> median_latent_variance() const;

@@ -17,22 +17,49 @@ namespace gplvm {
 struct Gaussians {
   Matrix mean;
   Matrix variance;
-
-  Latents<const double> as_latents() const { return {mean.view(), variance.view()}; }
 };
 
-inline Latents<const double> training_latents(const Model& model) {
-  return {model.latent_mean.view(), model.latent_variance.view()};
+/// Rows as a model sees them. The members are those of Model, and only the means are needed.
+struct RowLatents : Latents<const double> {
+  MatrixView<const double> covariance;
+  std::span<const double> offset;
+
+  // NOLINTBEGIN(google-explicit-constructor)
+  RowLatents(const Latents<const double>& latents) : Latents(latents) {}
+  RowLatents(MatrixView<const double> means, MatrixView<const double> variances = {},
+             MatrixView<const double> covariances = {}, std::span<const double> offsets = {})
+      : Latents{means, variances}, covariance(covariances), offset(offsets) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  RowLatents row_range(Index first, Index count) const {
+    return {mean.row_range(first, count), variance.row_range(first, count),
+            covariance.row_range(first, count), offset.empty() ? offset : offset.subspan(first, count)};
+  }
+};
+
+/// RowLatents that own their memory.
+struct Embedding {
+  Matrix mean;
+  Matrix variance;
+  Matrix covariance;
+  std::vector<double> offset;
+
+  RowLatents as_latents() const { return {mean.view(), variance.view(), covariance.view(), offset}; }
+};
+
+inline RowLatents training_latents(const Model& model) {
+  return {model.latent_mean.view(), model.latent_variance.view(), model.latent_covariance.view(),
+          model.row_offset.values};
 }
 
-/// The latents, N x Q, of rows that the model need not have seen, each with its own holes. A row's
-/// result does not depend on the other rows, and an empty row gets the prior.
-GPLVM_API Gaussians transform(Context& context, const Model& model, const Data& data);
+/// The latents of rows that the model need not have seen, each with its own holes. Unless they have
+/// times, a row's result does not depend on the other rows, and an empty row gets the prior.
+GPLVM_API Embedding transform(Context& context, const Model& model, const Data& data);
 
 /// Every column of each latent, N x D. Leave the latents' variance out for points. Here and below,
 /// a predictive variance includes the latent's uncertainty and the noise.
 GPLVM_API Gaussians decode(Context& context, const Model& model,
-                           const Latents<const double>& latents);
+                           const RowLatents& latents);
 
 struct Position {
   Index row;  ///< Of the latents.
@@ -41,25 +68,25 @@ struct Position {
 
 /// Only the given entries, in their order: positions x 1.
 GPLVM_API Gaussians predict(Context& context, const Model& model,
-                            const Latents<const double>& latents,
+                            const RowLatents& latents,
                             std::span<const Position> positions);
 
 /// The table, N x D, with its holes predicted from its rows' latents. Observed entries come back
 /// unchanged, with variance zero.
 GPLVM_API Gaussians impute(Context& context, const Model& model,
-                           const Latents<const double>& latents, const Data& data);
+                           const RowLatents& latents, const Data& data);
 
 struct Score {
   Index entries = 0;
   double rmse = 0;
-  /// Negative log predictive density, each entry under its own Gaussian.
+  /// Negative log predictive density, entry by entry.
   double nlpd_per_entry = 0;
   double nlpd_per_row = 0;  ///< Over the rows that have an entry.
 };
 
 /// How well the latents predict the observed entries of `data`. With latents from transform on the
 /// same data this is a reconstruction error; with others' it is a test of held-out entries.
-GPLVM_API Score score(Context& context, const Model& model, const Latents<const double>& latents,
+GPLVM_API Score score(Context& context, const Model& model, const RowLatents& latents,
                       const Data& data);
 
 }  // namespace gplvm

@@ -46,7 +46,7 @@ gplvm_status write_gaussians(gplvm_context* context, const gplvm_model* model,
                              const gplvm_gaussians* out, const Compute& compute) {
   return guarded([&] {
     const auto [mean, variance] = to_gaussians<Latents, double>("out", out);
-    const Gaussians result = compute(required("context", context), required("model", model));
+    const auto result = compute(required("context", context), required("model", model));
     copy_out(result.mean, "out.mean", mean);
     if (variance.given()) copy_out(result.variance, "out.variance", variance);
   });

@@ -44,8 +44,7 @@ Model draw_model(Draws& draw) {
   return {.latent_mean = draw(kN, kQ, -1.5, 1.5),
           .latent_variance = draw(kN, kQ, 0.01, 0.5),
           .inducing = draw(kM, kQ, -1.5, 1.5),
-          .lengthscale = draw(1, kQ, 1, 2).values,
-          .signal_variance = 1.3,
+          .kernel = {"rbf", draw(1, kQ, 1, 2).values, {1.3}},
           .noise_variance = {0.1},
           .offset = std::vector<double>(kD, 0.0),
           .scale = std::vector<double>(kD, 1.0)};
@@ -74,10 +73,10 @@ class Prober {
   Prober(Context& context, std::vector<Probe>& probes) : context_(context), probes_(probes) {
     const Model model = draw_model(draw_);
     Matrix lengthscale(1, kQ);
-    lengthscale.values = model.lengthscale;
+    lengthscale.values = model.kernel.lengthscale;
     latents_ = {input(model.latent_mean), input(model.latent_variance)};
     kernel_ = {input(model.inducing), flat(input(lengthscale)),
-               input(Matrix(1, 1, model.signal_variance)).data};
+               input(Matrix(1, 1, model.kernel.variance[0])).data};
   }
 
   void kernel_and_psi() {

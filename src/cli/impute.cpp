@@ -32,7 +32,7 @@ int run_impute(const UseArguments& arguments) {
 
   Context context = open_context(arguments, model, {rows, rows * input.cols(), new_rows});
   for_each_block(arguments.input.path, input, model, [&](Rows block, const Data& data) {
-    const Gaussians found = new_rows ? transform(context, model, data) : Gaussians();
+    const Embedding found = new_rows ? transform(context, model, data) : Embedding();
     output.append(impute(context, model,
                          new_rows ? found.as_latents() : block.of(training_latents(model)), data));
   });

@@ -45,6 +45,7 @@ Index stored_entries(const Table& table) {
 
 RowsOfTable::RowsOfTable(const Table& table, Rows rows) : data_(table.data) {
   data_.weights = data_.weights.row_range(rows.first, rows.count);
+  data_.rows = data_.rows.row_range(rows.first, rows.count);
   auto* sparse = std::get_if<SparseView>(&data_.values);
   if (sparse == nullptr) {
     std::visit([&](auto& view) { view = view.row_range(rows.first, rows.count); },

@@ -20,9 +20,7 @@ struct Rows {
   Index first = 0;
   Index count = 0;
 
-  Latents<const double> of(const Latents<const double>& all) const {
-    return {all.mean.row_range(first, count), all.variance.row_range(first, count)};
-  }
+  RowLatents of(const RowLatents& all) const { return all.row_range(first, count); }
 };
 
 /// Some rows of a table, which must outlive this.

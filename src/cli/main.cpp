@@ -8,7 +8,6 @@
 #include <iostream>
 #include <limits>
 #include <new>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -39,10 +38,18 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, Target& targ
   return command.add_option_function<std::string>(flag, choose, help)->type_name(names);
 }
 
-/// A flag that states what the model is, and refuses any other model.
-void add_sole_choice(CLI::App& command, const std::string& flag, const std::string& name,
-                     const std::string& help) {
-  add_choice<bool>(command, flag, std::ignore, {{name, true}}, help);
+/// A flag whose text the library reads.
+template <class T>
+CLI::Option* add_parsed(CLI::App& command, const std::string& flag, T& target,
+                        T (*parse)(std::string_view), const std::string& help) {
+  const auto read = [=, &target](const std::string& text) {
+    try {
+      target = parse(text);
+    } catch (const InvalidArgument& error) {
+      throw CLI::ValidationError(flag, error.what());
+    }
+  };
+  return command.add_option_function<std::string>(flag, read, help);
 }
 
 /// from_chars, because CLI11 reads "010" as 8 and wraps a negative seed around.
@@ -65,14 +72,7 @@ CLI::Option* add_number(CLI::App& command, const std::string& flag, T& target, T
 
 void add_device_flags(CLI::App& command, Device& device, int& threads) {
   constexpr int kMostThreads = 4096;
-  const auto set_device = [&device](const std::string& name) {
-    try {
-      device = Device::parse(name);
-    } catch (const InvalidArgument& error) {
-      throw CLI::ValidationError("--device", error.what());
-    }
-  };
-  command.add_option_function<std::string>("--device", set_device, "Where to work (default: auto)")
+  add_parsed(command, "--device", device, Device::parse, "Where to work (default: auto)")
       ->type_name("auto|cpu|cuda[:N]");
   add_number(command, "--threads", threads, 1, "CPU threads (default: all)", kMostThreads);
 }
@@ -231,9 +231,23 @@ void add_model_flags(CLI::App& command, FitOptions& options) {
                     kMaxLatentDim);
   add_number<Index>(command, "--inducing", options.inducing, 1,
                     fmt::format("Inducing inputs (default: {})", options.inducing), kMaxInducing);
-  add_sole_choice(command, "--latent", "bayesian", "The latent posterior");
-  add_sole_choice(command, "--kernel", "rbf", "The kernel");
-  add_sole_choice(command, "--likelihood", "gaussian", "The likelihood");
+  add_parsed(command, "--latent", options.latent, parse_latent,
+             "What is learnt of each latent (default: bayesian)")
+      ->type_name("point|map|bayesian|full|encoder");
+  command
+      .add_option("--kernel", options.kernel,
+                  "A sum of products, such as \"rbf(1-2) + linear\" (default: rbf)")
+      ->type_name("FORM");
+  add_parsed(command, "--likelihood", options.likelihood, parse_likelihood,
+             "gaussian (the default), bernoulli, poisson, negative-binomial or student-t")
+      ->type_name("NAME");
+  add_number(command, "--degrees-of-freedom", options.degrees_of_freedom, 2.0,
+             fmt::format("For student-t (default: {})", options.degrees_of_freedom));
+  command.add_flag("--windows", options.windows, "Give the inducing variables Gaussian windows");
+  command.add_flag("--row-offsets", options.row_offsets, "Learn an offset for each row");
+  add_number<Index>(command, "--encoder-width", options.encoder_width, 1,
+                    fmt::format("Units in each hidden layer (default: {})", options.encoder_width),
+                    kMaxEncoderWidth);
   add_choice<bool>(command, "--noise", options.noise_per_column,
                    {{"shared", false}, {"per-column", true}}, "Noise variances (default: shared)");
   add_choice<bool>(command, "--scale", options.scale_per_column,

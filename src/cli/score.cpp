@@ -48,7 +48,7 @@ int run_score(const UseArguments& arguments) {
   for_each_block(arguments.input.path, input.table, model, [&](Rows block, const Data& data) {
     const Index rows = rows_with_entries(data);
     if (rows == 0) return;
-    const Gaussians found = new_rows ? transform(context, model, data) : Gaussians();
+    const Embedding found = new_rows ? transform(context, model, data) : Embedding();
     result.add(score(context, model,
                      new_rows ? found.as_latents() : block.of(training_latents(model)), data),
                rows);

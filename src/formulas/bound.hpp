@@ -2,7 +2,7 @@
 // inducing posterior N(m_d, S_d), with S_d = U^T diag(s_d) U for one basis U. Over n entries of
 // unit weight,
 //
-//   error_d = y_d^T y_d + n sigma^2 - tr A - 2 b_d^T m_d + m_d^T A m_d + tr(A S_d)
+//   error_d = y_d^T y_d + sum_n Psi0_n - tr A - 2 b_d^T m_d + m_d^T A m_d + tr(A S_d)
 //   data term = sum_d (n log(beta_d / 2 pi) - beta_d error_d) / 2.
 #pragma once
 
@@ -15,21 +15,21 @@ namespace gplvm {
 /// In units of the standardised data's variance. It keeps I + beta A within reach of double.
 inline constexpr double kNoiseFloor = 1e-6;
 
-/// 1 x (Q + 1 + D). From logarithms to lengthscales, the signal variance and one beta per column.
+/// 1 x (the kernel's parameters + D). From logarithms to those parameters and one beta per column.
 struct ConstrainHyperparameters {
   const double* logarithms;
-  Index kernel_count;  ///< Q + 1
+  Index kernel_count;
+  const double* noise_logarithms;
   bool shared_noise;
   double* out;
 
   Index cost() const { return 24; }
   GPLVM_FORMULA void operator()(Index, Index j) const {
-    const double value = exp(logarithms[shared_noise ? at_most(j, kernel_count) : j]);
-    out[j] = j < kernel_count ? value : 1 / (kNoiseFloor + value);
+    out[j] = j < kernel_count ? exp(logarithms[j]) : 1 / (kNoiseFloor + exp(noise_logarithms[shared_noise ? 0 : j - kernel_count]));
   }
 };
 
-/// 1 x (M Q + Q + 1). From the kernel's gradient to that of the inducing inputs and logarithms.
+/// 1 x (the inducing inputs' size + the kernel's parameters). From the kernel's gradient to that of the inducing inputs and logarithms.
 struct UnconstrainGradient {
   const double* gradient;
   Index inducing_size;
@@ -102,12 +102,10 @@ struct InducingDivergence : RowSum {
 /// The part of error_d that does not depend on q(v).
 struct PlainErrors {
   const double* squares;
-  const double* weights;
-  const double* signal_variance;
+  const double* psi0;
+  Index psi0_step;  ///< 0 when all columns share one total.
 
-  GPLVM_FORMULA double operator()(Index d) const {
-    return squares[d] + weights[d] * *signal_variance;
-  }
+  GPLVM_FORMULA double operator()(Index d) const { return squares[d] + psi0[d * psi0_step]; }
 };
 
 /// M x D: error_d
@@ -127,24 +125,34 @@ struct ExpectedErrors : ColumnSum {
   GPLVM_FORMULA void store(Index d, double total) const { out[d] = plain(d) + total; }
 };
 
+/// 1 x D. Each column's data term, and its gradient by beta_d.
+struct GaussianColumnTerms {
+  const double* beta;
+  const double* errors;
+  const double* counts;
+  double* value;
+  double* by_beta;
+
+  Index cost() const { return 24; }
+  GPLVM_FORMULA void operator()(Index, Index d) const {
+    value[d] = (counts[d] * log(beta[d] / (2 * std::numbers::pi)) - beta[d] * errors[d]) / 2;
+    by_beta[d] = (counts[d] / beta[d] - errors[d]) / 2;
+  }
+};
+
 /// 1 x (D + the terms of the inducing values' KL). The bound for `all_rows` rows, as the rows in
 /// the statistics estimate it.
 struct TotalBound : RowSum {
   Index columns;
-  const double* beta;
-  const double* errors;
-  const double* counts;
+  const double* column_terms;
   const double* inducing_divergence;
   const double* latent_divergence;
   const double* row_count;
   double all_rows;
   double* out;
 
-  Index cost() const { return 24; }
   GPLVM_FORMULA double term(Index, Index j) const {
-    if (j >= columns) return -inducing_divergence[j - columns];
-    return all_rows * (counts[j] * log(beta[j] / (2 * std::numbers::pi)) - beta[j] * errors[j]) /
-           (2 * *row_count);
+    return j < columns ? column_terms[j] * all_rows / *row_count : -inducing_divergence[j - columns];
   }
   GPLVM_FORMULA void store(Index, double total) const {
     *out = total - *latent_divergence * all_rows / *row_count;
@@ -154,13 +162,12 @@ struct TotalBound : RowSum {
 /// 1 x D with one noise, and D x 1 with one per column: the gradient of the noises' logarithms.
 struct NoiseGradient : RowSum {
   const double* beta;
-  const double* errors;
-  const double* counts;
+  const double* by_beta;
   double* out;
 
   GPLVM_FORMULA double term(Index i, Index j) const {
     const Index d = i + j;
-    return (beta[d] * errors[d] - counts[d]) * (1 - beta[d] * kNoiseFloor) / 2;
+    return -by_beta[d] * beta[d] * (1 - beta[d] * kNoiseFloor);
   }
   GPLVM_FORMULA void store(Index i, double total) const { out[i] = total; }
 };

@@ -1,7 +1,7 @@
 // The search for a new row's latent. Every row has its own step size and keeps its own best.
 #pragma once
 
-#include "formulas/common.hpp"
+#include "formulas/latents.hpp"
 
 namespace gplvm {
 
@@ -11,6 +11,7 @@ struct ChooseStarts {
   const double* prior_costs;
   ConstView candidate_means;
   ConstView candidate_variances;
+  LatentPrior prior;  ///< It takes the place of the standard one in the candidate's posterior.
   View mean;
   View log_variance;
 
@@ -21,8 +22,11 @@ struct ChooseStarts {
       if (fits(c, n) - prior_costs[c] > fits(best, n) - prior_costs[best]) best = c;
     }
     for (Index q = 0; q < mean.cols; ++q) {
-      mean(n, q) = candidate_means(best, q);
-      log_variance(n, q) = log(candidate_variances(best, q));
+      const double own = at_least(1 / candidate_variances(best, q), 1.0);
+      const double prior_precision = 1 / (prior.deviation(n, q) * prior.deviation(n, q));
+      const double precision = own - 1 + prior_precision;
+      mean(n, q) = (own * candidate_means(best, q) + prior_precision * prior.centre(n, q)) / precision;
+      log_variance(n, q) = -log(precision);
     }
   }
 };

@@ -1,5 +1,6 @@
 // Formulas over the entries of a chunk of rows, written once for dense and sparse data. An entry
-// formula takes a locator `at`: at(array) is this entry's element, at.column its column.
+// formula takes a locator `at`: at(array) is this entry's element, at.row its row in the chunk and
+// at.column its column.
 #pragma once
 
 #include <cstdint>
@@ -32,6 +33,7 @@ struct DenseEntry {
 
 struct SparseEntry {
   Index index;
+  Index row;
   Index column;
 
   template <class T>
@@ -45,6 +47,7 @@ template <class F>
 struct OnDense {
   F formula;
 
+  Index cost() const { return cost_of(formula); }
   GPLVM_FORMULA void operator()(Index i, Index d) const { formula(DenseEntry{i, d}); }
 };
 
@@ -58,7 +61,7 @@ struct OnSparse {
   Index cost() const { return 100; }
   GPLVM_FORMULA void operator()(Index i, Index sharer) const {
     for (Index e = pattern.begin(i) + sharer; e < pattern.end(i); e += sharers) {
-      formula(SparseEntry{e, pattern.columns[e]});
+      formula(SparseEntry{e, i, pattern.columns[e]});
     }
   }
 };
@@ -107,14 +110,28 @@ struct ShrinkDoubtful {
   }
 };
 
-/// Turns E f^2 - sigma^2 into the variance. Rounding could leave that just below zero.
+/// Takes the rows' offsets, which are in the data's units, from standardised values.
+struct SubtractRowOffsets {
+  const double* row_offsets;
+  const double* inverse_scale;
+  ConstView observed;  ///< Left out for ones.
+  View y;
+
+  template <class At>
+  GPLVM_FORMULA void operator()(At at) const {
+    at(y) -= row_offsets[at.row] * inverse_scale[at.column] * (observed.given() ? at(observed) : 1);
+  }
+};
+
+/// Turns E f^2 - Psi0 into the variance. Rounding could leave that just below zero.
 struct FinishVariance {
   ConstView mean;
   View variance;
-  const double* signal_variance;
+  const double* psi0;
 
-  GPLVM_FORMULA void operator()(Index i, Index j) const {
-    variance(i, j) = at_least(*signal_variance + variance(i, j) - mean(i, j) * mean(i, j), 0.0);
+  template <class At>
+  GPLVM_FORMULA void operator()(At at) const {
+    at(variance) = at_least(psi0[at.row] + at(variance) - at(mean) * at(mean), 0.0);
   }
 };
 

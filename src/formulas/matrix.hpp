@@ -133,12 +133,13 @@ struct RowDots : RowSum {
   GPLVM_FORMULA void store(Index i, double total) const { out[i] = total; }
 };
 
-/// out_j += sum_i x_ij^2
-struct AddColumnSquares : ColumnSum {
+/// out_j += sum_i x_ij y_ij
+struct AddColumnDots : ColumnSum {
   ConstView x;
+  ConstView y;
   double* out;
 
-  GPLVM_FORMULA double term(Index i, Index j) const { return x(i, j) * x(i, j); }
+  GPLVM_FORMULA double term(Index i, Index j) const { return x(i, j) * y(i, j); }
   GPLVM_FORMULA void store(Index j, double total) const { out[j] += total; }
 };
 

@@ -8,7 +8,7 @@
 
 #include "formulas/common.hpp"
 #include "formulas/entries.hpp"
-#include "formulas/rows.hpp"
+#include "formulas/packed.hpp"
 
 namespace gplvm {
 
@@ -133,46 +133,42 @@ struct EntryCurvatures : RowSum {
   }
 };
 
-/// Q x rows. The gradient by a variance is minus half the true curvature, which also has the
-/// predictive variance's share. Without that share, steps along weak dimensions overshoot.
-struct RaiseToTrueCurvature {
-  ConstView d_variance;
-  View curvatures;
-
-  GPLVM_FORMULA void operator()(Index q, Index n) const {
-    double& diagonal = curvatures(q * d_variance.cols + q, n);
-    diagonal = at_least(diagonal, 1 - 2 * d_variance(n, q));
-  }
-};
-
-/// M x rows, for one dimension. Samples give no usable curvature, so that share is taken to be the
-/// weighted posterior variance of the slopes, and the whole stands in for the variance's gradient.
+/// M x rows, for one dimension. Samples give no usable curvature, so the predictive variance's share
+/// of it is taken to be the weighted posterior variance of the slopes.
 struct AddSlopeVariance : ColumnSum {
   ConstView feature_slopes;  ///< Whitened, in the basis of S.
-  ConstView shortfall;       ///< sum_d weight beta_d (1 - s_d)
-  const double* total_precision;
-  const double* signal_variance;
-  const double* lengthscale;
+  ConstView shortfalls;      ///< sum_d weight beta_d (1 - s_d), and then -sum_d weight beta_d.
+  const double* prior_variance;
   double* diagonal;
-  View d_variance;  ///< rows x 1
 
   GPLVM_FORMULA double term(Index j, Index n) const {
-    return shortfall(j, n) * feature_slopes(j, n) * feature_slopes(j, n);
+    return shortfalls(j, n) * feature_slopes(j, n) * feature_slopes(j, n);
   }
   GPLVM_FORMULA void store(Index n, double explained) const {
-    const double prior = total_precision[n] * *signal_variance / (*lengthscale * *lengthscale);
-    diagonal[n] += at_least(prior - explained, 0.0);
-    d_variance(n, 0) = (1 - diagonal[n]) / 2;
+    diagonal[n] += at_least(-shortfalls(feature_slopes.rows, n) * prior_variance[n] - explained, 0.0);
   }
 };
 
-/// Q x rows: the bound's gradient by the means, feature-major.
-struct MeanGradients {
-  ConstView mean;
+/// Q x rows. Puts the prior in the place of the curvatures' I, and writes the bound's gradient by
+/// the means and the precisions at which its gradient by the variances vanishes.
+struct AddPriorToSystems {
+  ConstView pull;
+  ConstView precision;
   ConstView d_mean;
-  View out;
+  /// Minus half the true curvature, which also has the predictive variance's share. Without that
+  /// share, steps along weak dimensions overshoot. It may be left out.
+  ConstView d_variance;
+  View curvatures;
+  View gradient;
+  View best_precision;
 
-  GPLVM_FORMULA void operator()(Index q, Index n) const { out(q, n) = d_mean(n, q) - mean(n, q); }
+  GPLVM_FORMULA void operator()(Index q, Index n) const {
+    double& diagonal = curvatures(q * pull.cols + q, n);
+    const double guess = diagonal - 1 + precision(n, q);
+    best_precision(q, n) = d_variance.given() ? precision(n, q) - 2 * d_variance(n, q) : guess;
+    diagonal = at_least(guess, best_precision(q, n));
+    gradient(q, n) = d_mean(n, q) - pull(n, q);
+  }
 };
 
 /// 1 x rows. Solves each row's system in place through L D L^T, which needs no square root.
@@ -205,29 +201,76 @@ struct SolveRows : LaneMap {
   }
 };
 
+/// 1 x Q. The linearised model is not to be trusted beyond a fraction of a lengthscale.
+struct StepLimits {
+  ConstView lengths;  ///< Q x the kernel's parameters: what makes each a length there, or zero.
+  const double* parameters;
+  double* out;
+
+  GPLVM_FORMULA void operator()(Index, Index q) const {
+    double length = 2;
+    for (Index j = 0; j < lengths.cols; ++j) {
+      if (lengths(q, j) > 0) length = at_most(lengths(q, j) * parameters[j], length);
+    }
+    out[q] = length / 2;
+  }
+};
+
 /// rows x Q. A step that is not finite is not taken.
 struct MoveLatents {
   RowSet rows;
   ConstView newton_step;
-  ConstView variance;
-  ConstView d_variance;
-  const double* lengthscale;
+  ConstView best_precision;
+  const double* limits;
   const double* rates;
   Index rate_step;  ///< 0 when all rows share one.
+  double mean_share;
   View all_means;
-  View all_log_variances;
+  View all_log_variances;  ///< Left out under a full covariance.
 
-  Index cost() const { return 30; }
+  Index cost() const { return 50; }
   GPLVM_FORMULA void operator()(Index i, Index q) const {
+    if (!(fabs(newton_step(q, i) + best_precision(q, i)) < HUGE_VAL)) return;
     const double rate = rates[i * rate_step];
-    // The linearised model is not to be trusted beyond a fraction of a lengthscale.
-    const double shift = clip(rate * newton_step(q, i), at_most(lengthscale[q], 2.0) / 2);
-    // The best precision is the prior's plus the data term's curvature, which is -2 d_variance.
-    const double ratio = variance(i, q) * (1 - 2 * d_variance(i, q));
-    const double change = log(at_most(at_least(1 + rate * (ratio - 1), 0.3), 10.0));
-    if (!(fabs(newton_step(q, i) + ratio) < HUGE_VAL)) return;
-    all_means(rows[i], q) += shift;
-    all_log_variances(rows[i], q) -= change;
+    all_means(rows[i], q) += clip(mean_share * rate * newton_step(q, i), limits[q]);
+    if (!all_log_variances.given()) return;
+    double& log_variance = all_log_variances(rows[i], q);
+    const double ratio = exp(log_variance) * best_precision(q, i);
+    log_variance -= log(at_most(at_least(1 + rate * (ratio - 1), 0.3), 10.0));
+  }
+};
+
+/// Q x rows. The natural-gradient step of full covariances: an average of precisions.
+struct MovePrecisions {
+  RowSet rows;
+  Index dims;
+  ConstView curvatures;
+  const double* rate;
+  View all_precisions;
+
+  Index cost() const { return 2 * dims; }
+  GPLVM_FORMULA void operator()(Index p, Index i) const {
+    for (Index q = 0; q <= p; ++q) {
+      double& precision = all_precisions(rows[i], packed_size(p) + q);
+      const double change = curvatures(p * dims + q, i) - precision;
+      if (fabs(change) < HUGE_VAL) precision += *rate * change;
+    }
+  }
+};
+
+/// Q x rows. Laplace's approximation, as packed precisions or as log variances.
+struct SpreadsOfCurvatures {
+  RowSet rows;
+  Index dims;
+  ConstView curvatures;
+  bool full;
+  View all_spreads;
+
+  Index cost() const { return 24; }
+  GPLVM_FORMULA void operator()(Index p, Index i) const {
+    if (!full) all_spreads(rows[i], p) = -log(curvatures(p * dims + p, i));
+    for (Index q = 0; full && q <= p; ++q)
+      all_spreads(rows[i], packed_size(p) + q) = curvatures(p * dims + q, i);
   }
 };
 

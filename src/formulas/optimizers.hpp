@@ -50,12 +50,13 @@ struct LatentPreconditioner {
 /// M x Q. An inducing input moves more freely along a long lengthscale.
 struct InducingPreconditioner {
   const double* log_lengthscale;
+  ConstView units;
   double factor;
   View out;
 
   Index cost() const { return 24; }
   GPLVM_FORMULA void operator()(Index m, Index q) const {
-    out(m, q) = factor * at_most(exp(log_lengthscale[q]), 10.0);
+    out(m, q) = factor * at_most(exp(log_lengthscale[q]), 10 * units(m, q));
   }
 };
 
@@ -111,6 +112,7 @@ struct AverageStatistics {
 /// 1 x n. Adam, ascending. The moments start at the first gradient, so they need no correction.
 struct AdamStep {
   const SviClock* clock;
+  const double* rates;  ///< Each parameter's share of the learning rate.
   const double* gradient;
   double* first_moment;
   double* second_moment;
@@ -121,7 +123,8 @@ struct AdamStep {
     const double even_share = 1 / static_cast<double>(clock->step + 1);
     first_moment[j] += at_least(even_share, 0.1) * (gradient[j] - first_moment[j]);
     second_moment[j] += at_least(even_share, 0.01) * (gradient[j] * gradient[j] - second_moment[j]);
-    parameters[j] += clock->learning_rate * first_moment[j] / (sqrt(second_moment[j]) + 1e-12);
+    parameters[j] +=
+        clock->learning_rate * rates[j] * first_moment[j] / (sqrt(second_moment[j]) + 1e-12);
   }
 };
 

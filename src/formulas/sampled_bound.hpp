@@ -2,53 +2,28 @@
 // is the diagonal of U A_d U^T, and features and means are held in the basis U.
 #pragma once
 
-#include <cstdint>
-#include <numbers>
-
 #include "formulas/bound.hpp"
+#include "formulas/entries.hpp"
 #include "formulas/optimizers.hpp"
 
 namespace gplvm {
 
-/// rows x Q. Two samples mirrored about the mean, so that their gradients' linear noise cancels.
-/// A draw depends only on the seed, the step and its place, and so not on the device or the chunks.
-struct MirroredSamples {
-  RowSet rows;
-  ConstView mean;
-  ConstView variance;
-  std::uint64_t seed;
-  const SviClock* clock;  ///< Null outside training.
-  View above;
-  View below;
-
-  Index cost() const { return 100; }
-  GPLVM_FORMULA void operator()(Index i, Index q) const {
-    const std::uint64_t stream = scramble(scramble(seed) + (clock ? clock->step + 1 : 0));
-    const std::uint64_t bits =
-        scramble(stream + 0x9e3779b97f4a7c15 * (rows[i] * mean.cols + q + 1));
-    const double radius = -2 * log((static_cast<double>(bits >> 32) + 0.5) * 0x1p-32);
-    const double angle = static_cast<double>(bits & 0xffffffff) * 0x1p-31 * std::numbers::pi;
-    const double offset = sqrt(variance(i, q) * radius) * cos(angle);
-    above(i, q) = mean(i, q) + offset;
-    below(i, q) = mean(i, q) - offset;
-  }
-};
-
-/// An entry formula. Turns one sample's predictions into weight * residual / 2, and adds the
-/// sample's half of weight * residual^2 to `squares`.
+/// An entry formula. Turns one sample's predictions into its share of weight * residual, and adds
+/// its share of weight * residual^2 to `squares`.
 struct SampleResiduals {
   ConstView y;
   ConstView weights;
   View prediction;
   View squares;
+  double share;
   bool add;
 
   template <class At>
   GPLVM_FORMULA void operator()(At at) const {
     const double residual = at(y) - at(prediction);
-    const double half = at(weights) * residual / 2;
-    at(prediction) = half;
-    at(squares) = half * residual + (add ? at(squares) : 0);
+    const double slope = share * at(weights) * residual;
+    at(prediction) = slope;
+    at(squares) = slope * residual + (add ? at(squares) : 0);
   }
 };
 
@@ -64,7 +39,7 @@ struct PrepareColumns : RowSum {
   DiagonalSpectrum spectrum;
   ConstView mean;
   View weighted_mean;       ///< beta_d m_d
-  View weighted_shortfall;  ///< beta_d (1 - s_d)
+  View weighted_shortfall;  ///< D x (M + 1): beta_d (1 - s_d), and then -beta_d.
   double* divergence;
 
   Index cost() const { return 24; }
@@ -74,7 +49,10 @@ struct PrepareColumns : RowSum {
     weighted_shortfall(d, j) = spectrum.beta[d] * (1 - s);
     return mean(d, j) * mean(d, j) + s - 1 - log(s);
   }
-  GPLVM_FORMULA void store(Index d, double total) const { divergence[d] = total / 2; }
+  GPLVM_FORMULA void store(Index d, double total) const {
+ divergence[d] = total / 2;
+ weighted_shortfall(d, mean.cols) = -spectrum.beta[d];
+ }
 };
 
 /// D x M: error_d
@@ -105,6 +83,21 @@ struct MeanDirections : RowSum {
   GPLVM_FORMULA void store(Index d, double total) const { slope[d] = total; }
 };
 
+/// An entry formula. From a step's change in f to weight * change^2 and, in place, change^8.
+struct StepPowers {
+  ConstView weights;
+  ConstView observed;
+  View change;
+  View curvature;
+
+  template <class At>
+  GPLVM_FORMULA void operator()(At at) const {
+    const double square = at(change) * at(change);
+    at(change) = at(observed) * (square * square) * (square * square);
+    at(curvature) = at(weights) * square;
+  }
+};
+
 /// D x M. S_d is only a guess at the inverse curvature, and a poor one for a column with unusual
 /// holes, so a step never goes past the batch's own optimum along its direction.
 struct MoveColumnMeans {
@@ -112,6 +105,8 @@ struct MoveColumnMeans {
   const double* slope;
   const double* squared_norms;
   const double* data_curvature;  ///< sum_n weight (w . direction)^2
+  /// sum_n (w . direction)^8, which bounds the largest change in f. Null if the term is quadratic.
+  const double* eighth_powers;
   const double* beta;
   double batch_scale;
   const SviClock* clock;  ///< Null for a full step.
@@ -119,7 +114,9 @@ struct MoveColumnMeans {
 
   GPLVM_FORMULA void operator()(Index d, Index j) const {
     const double curvature = squared_norms[d] + batch_scale * beta[d] * data_curvature[d];
-    const double best = curvature > 0 ? slope[d] / curvature : 0;
+    double best = curvature > 0 ? slope[d] / curvature : 0;
+    constexpr double kTrustedChange = 2;
+    if (eighth_powers) best = at_most(best, kTrustedChange / sqrt(sqrt(sqrt(eighth_powers[d]))));
     mean(d, j) += at_most(best, clock ? clock->statistics_rate : 1) * direction(d, j);
   }
 };

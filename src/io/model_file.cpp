@@ -21,14 +21,18 @@ std::string label_array(const std::string& name, std::size_t index) {
 /// The structured binding stops compiling when Model gains a member that is not stored.
 template <class AnyModel, class Visit>
 void for_each_member(AnyModel& model, const Visit& visit) {
-  auto& [latent_mean, latent_variance, inducing, lengthscale, signal_variance, jitter,
-         noise_variance, offset, scale, typical_weight, inducing_mean, basis, spectrum, covariances,
-         covariance_of, elbo, elbo_trace, observed, column_names, labels] = model;
+  auto& [latent_mean, latent_variance, inducing, kernel, jitter, noise_variance, offset, scale,
+         typical_weight, inducing_mean, basis, spectrum, covariances, covariance_of, elbo,
+         elbo_trace, observed, column_names, labels, latent, covariate_count, latent_covariance,
+         inducing_window, encoder_width, encoder, time_scale, likelihood, degrees_of_freedom,
+         row_offset, row_shrinkage, typical_exposure] = model;
   visit("latent_mean", latent_mean);
   visit("latent_variance", latent_variance);
   visit("inducing", inducing);
-  visit("lengthscale", lengthscale);
-  visit("signal_variance", signal_variance);
+  visit("kernel", kernel.form);
+  visit("lengthscale", kernel.lengthscale);
+  visit("signal_variance", kernel.variance);
+  visit("kernel_shape", kernel.shape);
   visit("jitter", jitter);
   visit("noise_variance", noise_variance);
   visit("offset", offset);
@@ -44,6 +48,18 @@ void for_each_member(AnyModel& model, const Visit& visit) {
   visit("observed", observed);
   visit("column_names", column_names);
   visit("labels", labels);
+  visit("latent", latent);
+  visit("covariate_count", covariate_count);
+  visit("latent_covariance", latent_covariance);
+  visit("inducing_window", inducing_window);
+  visit("encoder_width", encoder_width);
+  visit("encoder", encoder);
+  visit("time_scale", time_scale);
+  visit("likelihood", likelihood);
+  visit("degrees_of_freedom", degrees_of_freedom);
+  visit("row_offset", row_offset);
+  visit("row_shrinkage", row_shrinkage);
+  visit("typical_exposure", typical_exposure);
 }
 
 struct Saver {
@@ -57,6 +73,15 @@ struct Saver {
     archive.add(name, std::move(array));
   }
   void operator()(const std::string& name, double value) const { numbers(name, &value, 1, {}); }
+  void operator()(const std::string& name, Index value) const { numbers(name, &value, 1, {}); }
+  void operator()(const std::string& name, const std::string& text) const {
+    (*this)(name, std::vector{text});
+  }
+  template <class Choice>
+  requires std::is_enum_v<Choice>
+  void operator()(const std::string& name, Choice choice) const {
+    (*this)(name, std::string(to_string(choice)));
+  }
   template <class T>
   void operator()(const std::string& name, const std::vector<T>& values) const {
     numbers(name, values.data(), values.size(), {std::ssize(values)});
@@ -125,6 +150,21 @@ struct Loader {
   void operator()(const std::string& name, std::vector<Index>& values) const {
     values = counts<Index>(name, 1);
   }
+  void operator()(const std::string& name, Index& value) const {
+    value = counts<Index>(name, 0).front();
+  }
+  std::string text(const std::string& name) const {
+    const std::vector<std::string> texts = open(name, 1).strings();
+    if (texts.size() != 1) io::fail(archive.place(name), "corrupt: it must hold one text");
+    return texts.front();
+  }
+  void operator()(const std::string& name, std::string& value) const { value = text(name); }
+  void operator()(const std::string& name, Latent& value) const {
+    value = parse_latent(text(name));
+  }
+  void operator()(const std::string& name, Likelihood& value) const {
+    value = parse_likelihood(text(name));
+  }
   void operator()(const std::string& name, SparseMatrix& matrix) const {
     matrix.cols = counts<Index>(name + "_width", 0).front();
     (*this)(name + "_row_starts", matrix.row_starts);
@@ -173,8 +213,8 @@ Model load_model(const std::filesystem::path& path) {
   }
   if (version != kModelFormatVersion) io::fail(path, "corrupt: no format has version {}", version);
   Model model;
-  for_each_member(model, load);
   try {
+    for_each_member(model, load);
     model.validate();
   } catch (const InvalidArgument& error) {
     io::fail(path, "the model is not valid: {}", error.what());

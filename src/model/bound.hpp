@@ -8,7 +8,7 @@
 
 #include "formulas/catalogues/training.hpp"
 #include "gplvm/model.hpp"
-#include "model/observations.hpp"
+#include "model/latent_reader.hpp"
 #include "model/prior.hpp"
 #include "model/state.hpp"
 
@@ -19,12 +19,16 @@ struct BoundSetting {
   const Observations& observations;
   ParameterLayout layout;
   double jitter;
+  SideInputs side = {};
+  Likelihood likelihood = Likelihood::gaussian;
+  double degrees_of_freedom = 0;
+  bool frozen_latents = false;
 };
 
 /// A chunk of rows with their latents.
 struct Rows {
   RowSet set;
-  Latents<const double> latents;
+  const ChunkLatents& latents;
   const Tile& tile;
 };
 
@@ -41,7 +45,8 @@ class Bound {
 
   /// Sets q(v) from a sample of the rows.
   virtual void start_svi(RowSet sample) = 0;
-  /// Collects a batch, moves its latents, and writes its data term's gradient by the kernel.
+  /// Collects a batch, moves its latents, and writes its terms' gradient by the globals other than
+  /// the noises.
   virtual void svi_pass(RowSet batch, const SviClock* clock, double* parameters,
                         double* d_globals) = 0;
   /// After evaluate: moves q(v) towards the batch.
@@ -54,12 +59,15 @@ class Bound {
 
   /// One pass over all rows, which gives the model its q(v) and its bound.
   virtual void finish(const double* flat, Model& model) = 0;
+  /// Gives a model of the same shape the globals and latents that were last set.
+  void write_parameters(Model& model);
 
   Backend& backend() const { return backend_; }
   const ParameterLayout& layout() const { return layout_; }
   const Observations& observations() const { return observations_; }
-  /// The entries per column among the last rows collected.
-  const double* counts() const { return weight_totals_ + layout_.columns; }
+  bool is_gaussian() const { return likelihood_ == Likelihood::gaussian; }
+  /// The entries per column among the last rows collected, under a Gaussian likelihood.
+  const double* counts() const { return totals_.counts; }
 
  protected:
   /// `width` is the most values per row that an array of a chunk holds.
@@ -74,12 +82,14 @@ class Bound {
   void forget_loaded_rows() { loaded_ = {}; }
   template <class Visit>
   void for_each_collected_chunk(Visit visit) {
-    for_each_chunk(collected_.count, chunk_mean_.rows,
+    for_each_chunk(collected_.count, capacity_,
                    [&](Index first, Index count) { visit(load(collected_.part(first, count))); });
   }
-  /// Adds a chunk's sums that need no kernel. `squares` is an array of entries, and is left out for
-  /// unweighted data.
-  void add_plain_sums(const Rows& rows, ConstView squares = {});
+  /// Adds a chunk's sums that need no q(v), under a Gaussian likelihood. `squares` is an array of
+  /// entries, and is left out for unweighted data.
+  void add_plain_sums(const Rows& rows, const double* psi0, ConstView squares = {});
+  /// The same for other likelihoods, from each entry's term and its gradient by beta.
+  void add_site_sums(const Rows& rows, ConstView values, ConstView by_beta);
   void finish_collecting();
   /// Takes the kernel's gradient through the statistics over this worker's rows, and X over all.
   void finish_gradient(ConstView x, RbfGradientSum& d_kernel, double* d_globals);
@@ -88,31 +98,54 @@ class Bound {
   double batch_scale() const {
     return static_cast<double>(workers_.shard.all_rows()) / all_collected_;
   }
+  Index chunk_capacity() const { return capacity_; }
+  bool has_spread() const { return latent_reader_.has_spread(); }
+  const SideInputs& side() const { return latent_reader_.side(); }
+  EncoderPass encode(const Tile& tile) const {
+    return {layout_.encoder, flat_ + layout_.first_weight(), tile};
+  }
 
   Backend& backend_;
   const Observations& observations_;
   ParameterLayout layout_;
   JoinedWorkers workers_;
   Prior prior_;
+  Likelihood likelihood_;
+  bool moves_latents_;  // Whether SVI steps do.
 
  private:
+  /// Sums over the collected rows, in one vector. Other likelihoods than the Gaussian keep each
+  /// column's term and its gradient by beta in the first two.
+  struct Totals : Buffer<> {
+    Totals(Backend& backend, Index columns) : Buffer(backend, 1, 3 * columns + 2) {}
+    double* squares = data;
+    double* psi0 = squares + cols / 3;  // Unweighted columns share the first.
+    double* latent_divergence = psi0 + cols / 3;
+    double* counts = latent_divergence + 1;
+    double* row_count = counts + cols / 3;
+  };
+
   Rows load(RowSet rows);
+  ChunkLatents read_latents(RowSet rows);
+  void add_divergence(const Rows& rows);
+  const double* column_terms() const { return is_gaussian() ? gaussian_terms_.data : totals_.data; }
 
   const double* flat_ = nullptr;
   RowSet collected_;
   double all_collected_ = 0;  // The number of rows, over all workers.
-  RowSet loaded_;             // What the chunk buffers hold.
+  RowSet loaded_;             // What the next two hold.
   std::optional<Tile> tile_;
-  Buffer<> chunk_mean_;
-  Buffer<> chunk_variance_;
-  Buffer<> chunk_divergence_;
+  ChunkLatents latents_;
+  Index capacity_;
+  LatentReader latent_reader_;
   TileReader reader_;
-  // Squares (D), the latents' KL, weights (D), counts (D) and the number of rows.
-  Buffer<> totals_;
-  double* latent_divergence_;
-  double* weight_totals_;
-  double* row_count_;
-  Buffer<> errors_;
+  Totals totals_;
+  Buffer<> gaussian_terms_;  // Each column's term, and then its gradient by beta.
+};
+
+/// 1 x rows: a Gaussian data term's gradient by each row's Psi0.
+struct Psi0Cotangent : RowArray<double> {
+  Psi0Cotangent(const Tile& tile, const double* beta);
 };
 
 }  // namespace gplvm

@@ -12,6 +12,13 @@
 
 namespace gplvm {
 
+/// One chunk, with the data term's gradient by its latents.
+struct LatentChunk {
+  const Rows& rows;
+  const StatisticsChunk& values;
+  Latents<double> gradient;
+};
+
 class ClosedFormBound : public Bound {
  public:
   using OnChunk = std::function<void(const LatentChunk&)>;
@@ -28,11 +35,14 @@ class ClosedFormBound : public Bound {
   double collapsed(const double* flat);
   /// After collapsed: the gradient by the whole flat vector.
   void collapsed_gradient(double* out);
+  /// For points: sets the spreads in a flat vector from the curvature there.
+  void estimate_spreads(double* parameters);
 
   /// A and b in one vector. Both are sums over rows.
   View statistics() const { return statistics_; }
 
   void start_svi(RowSet sample) override;
+  void svi_pass(RowSet batch, const SviClock* clock, double* parameters, double* d_globals) override;
   void update_posterior(const SviClock* clock) override;
   void visit_state(StateVisitor& state) override { state.shared("statistics", *average_); }
   void finish(const double* flat, Model& model) override;
@@ -44,10 +54,15 @@ class ClosedFormBound : public Bound {
   /// Goes over the collected rows: forward if `collecting`, and backward if `d_globals` is not
   /// null.
   virtual void pass(bool collecting, double* d_globals, const OnChunk& on_chunk) = 0;
+  using FindCurvatures = std::function<void(const LatentChunk&, View out)>;
+  /// After set_optimal: calls `use` with the means to find any chunk's curvatures.
+  virtual void with_curvatures(const std::function<void(const FindCurvatures&)>& use) = 0;
   virtual void write_posterior(Model& model) = 0;
-  double* average() const { return average_->data; }
 
  private:
+  using OnSteps = std::function<void(const LatentMover&, RowSet, const NewtonSteps&)>;
+  void pass_with_steps(bool collecting, double* parameters, double* d_globals, const OnSteps& on_steps);
+
   Buffer<> statistics_;
   std::optional<Buffer<>> average_;
 };

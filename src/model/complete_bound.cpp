@@ -7,7 +7,10 @@ CompleteBound::CompleteBound(const BoundSetting& setting)
           setting, setting.layout.inducing_count,
           setting.layout.inducing_count * (setting.layout.inducing_count + setting.layout.columns)),
       posterior_(backend_, layout_.inducing_count, layout_.columns, prior_.beta(),
-                 layout_.noise_count == 1) {}
+                 layout_.noise_count == 1),
+      links_(to_device(backend_, has_spread() && !layout_.kernel.is_plain_rbf()
+                                     ? list_gather_links(layout_.kernel)
+                                     : std::vector<GatherLink>())) {}
 
 Statistics<double> CompleteBound::split(double* statistics) const {
   const Index size = layout_.inducing_count;
@@ -25,46 +28,63 @@ void CompleteBound::pass(bool collecting, double* d_globals, const OnChunk& on_c
   const Statistics<double> value = split(statistics().data);
   std::optional<StatisticsSum> sum;
   if (collecting) sum.emplace(backend_, prior_.whitener(), layout_.columns);
-  const auto for_each = [&](auto visit) {
-    for_each_collected_chunk([&](const Rows& rows) {
-      if (collecting) add_plain_sums(rows);
-      visit(rows, StatisticsChunk(backend_, prior_.kernel(), prior_.whitener(), rows.latents,
-                                  rows.tile.y));
-    });
-    if (!collecting) return;
+  std::optional<AffineStatistics> affine;
+  if (links_.cols > 0)
+    affine.emplace(backend_, prior_.kernel(), links_, prior_.whitener(), layout_.columns);
+  const auto chunk_of = [&](const Rows& rows) {
+    if (!affine) return prior_.chunk(rows.latents, rows.tile.y);
+    return StatisticsChunk(backend_, affine->rbf(), prior_.whitener(), rows.latents, rows.tile.y);
+  };
+  const auto add_rest = [&](const Rows& rows, const StatisticsChunk& chunk,
+                            ChunkGradients<double>* out) {
+    const RowArray psi0(backend_, 1, rows.set.count);
+    if (affine) affine->add(chunk, psi0.data, out);
+    if (collecting) add_plain_sums(rows, affine ? psi0.data : chunk.psi0);
+  };
+  const auto finish_sums = [&] {
     sum->finish(value);
+    if (affine) affine->add_to(value);
     workers_.sum(statistics());
     finish_collecting();
   };
-  if (!d_globals)
-    return for_each([&](const Rows&, const StatisticsChunk& chunk) { sum->add(chunk); });
+  if (!d_globals) {
+    for_each_collected_chunk([&](const Rows& rows) {
+      const StatisticsChunk chunk = chunk_of(rows);
+      sum->add(chunk);
+      add_rest(rows, chunk, nullptr);
+    });
+    return finish_sums();
+  }
 
   const Scratch square(backend_, size, size);
   posterior_.gradient_of_a(square);
-  RbfGradientSum d_kernel(backend_, size, layout_.dims);
+  RbfGradientSum d_kernel(backend_, size, layout_.kernel);
+  std::optional<RbfGradientSum> d_rbf;
   StatisticsVjp vjp(backend_, prior_.whitener(), {square, posterior_.weighted_mean()});
-  for_each([&](const Rows& rows, const StatisticsChunk& chunk) {
+  const Psi0Cotangent d_psi0({Entries(backend_, chunk_capacity(), layout_.columns)}, prior_.beta());
+  if (affine) {
+    d_rbf.emplace(backend_, size, layout_.inputs());
+    affine->set_cotangents({square, posterior_.weighted_mean()}, d_psi0.data);
+  }
+  for_each_collected_chunk([&](const Rows& rows) {
+    const StatisticsChunk chunk = chunk_of(rows);
     const LatentGradients gradient(backend_, rows.latents);
-    vjp.add(chunk, {gradient, nullptr, d_kernel}, {}, sum ? &*sum : nullptr);
-    on_chunk({rows.set, rows.tile, chunk, gradient});
+    ChunkGradients<double> out{gradient, nullptr, affine ? *d_rbf : d_kernel, false, d_psi0.data};
+    vjp.add(chunk, out, {}, sum ? &*sum : nullptr);
+    add_rest(rows, chunk, &out);
+    on_chunk({rows, chunk, gradient});
   });
+  if (collecting) finish_sums();
+  if (affine) affine->finish_gradient(*d_rbf, d_kernel);
   vjp.whitening_cotangent({value.a, value.b}, square);
   finish_gradient(square, d_kernel, d_globals);
 }
 
-void CompleteBound::svi_pass(RowSet batch, const SviClock* clock, double* parameters,
-                             double* d_globals) {
-  set_optimal(average());
+void CompleteBound::with_curvatures(const std::function<void(const FindCurvatures&)>& use) {
   const SharedCurvature curvature(backend_, prior_, posterior_);
-  const LatentMover mover(backend_, prior_, &clock->latent_rate, layout_.means(parameters),
-                          layout_.log_variances(parameters));
-  collect_and_backward(batch, d_globals, [&](const LatentChunk& chunk) {
-    for_each_chunk(chunk.rows.count, curvature.chunk_rows(), [&](Index first, Index count) {
-      const RowArray curvatures(backend_, layout_.dims * layout_.dims, count);
-      curvature.find(chunk.values, first, curvatures);
-      mover.step(chunk.rows.part(first, count), row_range(chunk.values.latents, first, count),
-                 row_range(chunk.gradient, first, count), curvatures);
-    });
+  use([&](const LatentChunk& chunk, View out) {
+    if (links_.cols == 0) return curvature.find(chunk.values, out);
+    curvature.find_at_points(PointChunk(backend_, prior_.kernel(), chunk.rows.latents.mean), out);
   });
 }
 

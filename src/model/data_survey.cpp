@@ -95,10 +95,16 @@ void join(Moments& moments, const Moments& others) {
   for (std::size_t d = 0; d < moments.size(); ++d) moments[d].join(others[d]);
 }
 
-Moments moments_of_rows(const Data& data, Index columns, Index first, Index end) {
+Moments moments_of_rows(const Data& data, std::span<const double> row_offset, Index columns,
+                        Index first, Index end) {
+  const auto for_each = [&](auto visit) {
+    for_each_observed(data, first, end, [&](Index n, Index d, double value, double weight) {
+      visit(d, row_offset.empty() ? value : value - row_offset[n], weight);
+    });
+  };
   Moments moments(columns);
   std::vector<double> origins(columns);
-  for_each_observed(data, first, end, [&](Index, Index d, double value, double weight) {
+  for_each([&](Index d, double value, double weight) {
     ColumnMoments& column = moments[d];
     if (column.weight == 0) origins[d] = value;
     column.varies = column.varies || value != origins[d];
@@ -108,20 +114,22 @@ Moments moments_of_rows(const Data& data, Index columns, Index first, Index end)
   for (Index d = 0; d < columns; ++d) {
     if (moments[d].weight > 0) moments[d].mean = origins[d] + moments[d].mean / moments[d].weight;
   }
-  for_each_observed(data, first, end, [&](Index, Index d, double value, double weight) {
+  for_each([&](Index d, double value, double weight) {
     moments[d].squares += weight * (value - moments[d].mean) * (value - moments[d].mean);
   });
   return moments;
 }
 
-Moments find_moments(const Data& data, const DataSurvey& survey) {
+Moments find_moments(const Data& data, const DataSurvey& survey,
+                     std::span<const double> row_offset) {
   const Moments blank(survey.columns);
   Moments own = blank;
   // Both passes take a block before the next, so that a mapped file is read once.
   constexpr Index kBlockRows = 4096;
   const auto add_rows = [&](Moments& part, Index first, Index end) {
     for (; first < end; first += kBlockRows)
-      join(part, moments_of_rows(data, survey.columns, first, std::min(end, first + kBlockRows)));
+      join(part, moments_of_rows(data, row_offset, survey.columns, first,
+                                 std::min(end, first + kBlockRows)));
   };
   for (const Moments& part : in_parts(survey, blank, add_rows)) join(own, part);
 
@@ -223,10 +231,12 @@ DataSurvey survey_data(const Data& data, const Workers& workers, int threads) {
   return survey;
 }
 
-Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column) {
-  const Moments moments = find_moments(data, survey);
-  Standardization result{.typical_weight =
-                             std::exp(survey.log_weights / static_cast<double>(survey.entries))};
+Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column,
+                                     const std::vector<double>& row_offset) {
+  const Moments moments = find_moments(data, survey, row_offset);
+  Standardization result{
+      .typical_weight = std::exp(survey.log_weights / static_cast<double>(survey.entries)),
+      .row_offset = row_offset};
   std::vector<double> deviations;  // Of the columns that vary.
   double squares = 0;
   double freedom = 0;

@@ -7,6 +7,7 @@
 
 #include "gplvm/data.hpp"
 #include "gplvm/model.hpp"
+#include "model/likelihood.hpp"
 #include "model/shard.hpp"
 
 namespace gplvm {
@@ -71,14 +72,19 @@ struct Standardization {
   std::vector<double> offset;
   std::vector<double> scale;
   double typical_weight = 1;
+  std::vector<double> row_offset;  ///< Of this worker's rows, or none.
+  Link link =
+      Link::identity;  ///< Under any other, offsets go to the likelihood and not the values.
 };
 
 inline Standardization standardization_of(const Model& model) {
-  return {model.offset, model.scale, model.typical_weight};
+  return {model.offset, model.scale, model.typical_weight, model.row_offset.values,
+          traits_of(model.likelihood).link};
 }
 
 /// Centres each column, and scales all by one deviation or each by its own.
-Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column);
+Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column,
+                                     const std::vector<double>& row_offset = {});
 
 /// For each column, the number of its pattern of weights, counting from 0 as they first appear.
 std::vector<Index> find_column_patterns(const Data& data, const DataSurvey& survey);

@@ -13,7 +13,7 @@ Decoder::Decoder(Backend& backend, const Model& model)
       covariances_(to_device(backend, model.covariances.view())),
       covariance_of_(to_device(backend, model.covariance_of)),
       prior_(backend, layout_of(model), model.jitter),
-      terms_(backend, set_prior().kernel(), prior_.whitener()),
+      terms_(backend, set_prior().kernel().inducing, prior_.whitener()),
       coefficients_(terms_, mean_,
                     [this](Index first, View out) { write_covariances(first, out); }) {}
 

@@ -12,6 +12,9 @@ class Decoder {
   Decoder(Backend& backend, const Model& model);
 
   const Prior& prior() const { return prior_; }
+  ConstView mean() const { return mean_; }
+  ConstView basis() const { return basis_; }
+  ConstView spectrum() const { return spectrum_; }
   const RowTerms& terms() const { return terms_; }
   ColumnCoefficients& coefficients() { return coefficients_; }
 

@@ -32,82 +32,129 @@ void find_output_map(Backend& backend, const Prior& prior, const InducingPosteri
 SharedCurvature::SharedCurvature(Backend& backend, const Prior& prior,
                                  const InducingPosterior& posterior)
     : backend_(backend),
-      dims_(prior.kernel().inducing.cols),
+      dims_(prior.layout().dims),
       triangular_(2 * posterior.mean().cols > posterior.mean().rows),
-      slope_map_(backend,
-                 (dims_ + 1) * (triangular_ ? posterior.mean().rows : posterior.mean().cols),
-                 posterior.mean().rows) {
-  const Scratch output_map(backend, slope_map_.cols, slope_map_.rows / (dims_ + 1));
-  find_output_map(backend, prior, posterior, triangular_, output_map);
+      output_map_(backend, posterior.mean().rows,
+                  triangular_ ? posterior.mean().rows : posterior.mean().cols),
+      slope_map_(backend, (dims_ + 1) * output_map_.cols, output_map_.rows) {
+  find_output_map(backend, prior, posterior, triangular_, output_map_);
   backend.apply(slope_map_.rows, slope_map_.cols,
-                SlopeMap{output_map, prior.kernel().inducing, slope_map_});
+                SlopeMap{output_map_, prior.kernel().inducing.col_range(0, dims_), slope_map_});
 }
 
-Index SharedCurvature::chunk_rows() const {
-  return backend_.chunk_rows(std::max(slope_map_.rows, dims_ * dims_));
+void SharedCurvature::find(const StatisticsChunk& chunk, View out) const {
+  if (chunk.points) return find_at_points(*chunk.points, out);
+  const FeatureInputs<double> in = chunk.for_psi1->feature_inputs();
+  for_each_chunk(out.cols, backend_.chunk_rows(slope_map_.rows), [&](Index first, Index count) {
+    const auto part = [&](ConstView array) { return array.row_range(0, dims_).col_range(first, count); };
+    const RowArray sums(backend_, slope_map_.rows, count);
+    backend_.multiply({slope_map_, chunk.psi1.col_range(first, count), sums, Write::replace,
+                       triangular_ ? Shortcut::left_is_upper : Shortcut::none, 1, dims_ + 1});
+    backend_.apply(
+        dims_ * divide_up(dims_, RowCurvatures::kWidth), count,
+        RowCurvatures{{}, part(in.center), part(in.precision), sums, out.col_range(first, count)});
+  });
 }
 
-void SharedCurvature::find(const StatisticsChunk& chunk, Index first, View out) const {
-  const Index count = out.cols;
-  const FeatureInputs<double> in = chunk.for_psi1.feature_inputs();
-  const RowArray sums(backend_, slope_map_.rows, count);
-  backend_.multiply({slope_map_, chunk.psi1.col_range(first, count), sums, Write::replace,
-                     triangular_ ? Shortcut::left_is_upper : Shortcut::none, 1, dims_ + 1});
-  backend_.apply(
-      dims_ * divide_up(dims_, RowCurvatures::kWidth), count,
-      RowCurvatures{
-          {}, in.center.col_range(first, count), in.precision.col_range(first, count), sums, out});
-}
-
-void find_psi1_slopes(Backend& backend, const RbfChunk<double>& for_psi1, ConstView psi1, Index q,
-                      View out) {
-  const FeatureInputs<double> in = for_psi1.feature_inputs();
-  backend.apply(
-      out.rows, out.cols,
-      Psi1Slopes{psi1, in.center.row(q), in.precision.row(q), in.inducing.col_range(q, 1), out});
-}
-
-EntryCurvature::EntryCurvature(const Tile& tile, const Prior& prior,
-                               const RbfChunk<double>& for_psi1, ConstView psi1, ConstView for_mean)
-    : RowArray(tile.entries.backend(), prior.kernel().inducing.cols * prior.kernel().inducing.cols,
-               psi1.cols) {
-  const Entries& entries = tile.entries;
-  Backend& backend = entries.backend();
-  const Index dims = prior.kernel().inducing.cols;
-  const EntryArray weights(entries);
-  const Scratch slopes(backend, dims, weights.size(),
-                       round_up(weights.size(), 512) + 40);  // Skewed across cache sets.
-  const RowArray derivative(backend, psi1.rows, cols);
-  entries.apply(WeighEntries{tile.weights, {}, weights, prior.beta()});
-  for (Index q = 0; q < dims; ++q) {
-    find_psi1_slopes(backend, for_psi1, psi1, q, derivative);
-    entries.to_entries(derivative, for_mean, View(slopes.row(q), weights.rows, weights.cols));
+// Any kernel's slopes are the sums of formulas/newton.hpp for a centre of 0 and a precision of 1.
+void SharedCurvature::find_at_points(const PointChunk& chunk, View out) const {
+  const RowArray sums(backend_, slope_map_.rows, out.cols);
+  const RowArray slopes(backend_, output_map_.rows, out.cols);
+  const RowArray constant(backend_, 2, out.cols);
+  const auto lines = [&](Index q) {
+    return View(sums.row(q), output_map_.cols, out.cols, (dims_ + 1) * sums.stride);
+  };
+  const auto repeated = [&](Index value) {
+    backend_.fill(constant.row_range(value, 1), static_cast<double>(value));
+    return ConstView(constant.row(value), dims_, out.cols, 0);
+  };
+  for (Index q = 0; q < dims_; ++q) {
+    chunk.slopes(q, slopes);
+    backend_.multiply({transposed(output_map_), slopes, lines(q), Write::replace,
+                       triangular_ ? Shortcut::left_is_upper : Shortcut::none});
   }
-  const Index cells = cols * EntryCurvatures<false>::cells(dims);
+  backend_.fill(lines(dims_), 0);
+  backend_.apply(dims_ * divide_up(dims_, RowCurvatures::kWidth), out.cols,
+                 RowCurvatures{{}, repeated(0), repeated(1), sums, out});
+}
+
+SlopesOf slopes_of(const StatisticsChunk& chunk) {
+  return [&chunk](Index q, View out) {
+    if (chunk.points) return chunk.points->slopes(q, out);
+    const FeatureInputs<double> in = chunk.for_psi1->feature_inputs();
+    chunk.backend.apply(out.rows, out.cols,
+                        Psi1Slopes{chunk.psi1, in.center.row(q), in.precision.row(q),
+                                   in.inducing.col_range(q, 1), out});
+  };
+}
+
+void find_entry_curvatures(const Entries& entries, ConstView weights, const double* beta,
+                           Index dims, const SlopesOf& slopes, ConstView for_mean, View out) {
+  Backend& backend = entries.backend();
+  const EntryArray precisions(entries);
+  const Scratch jacobian(backend, dims, precisions.size(),
+                         round_up(precisions.size(), 512) + 40);  // Skewed across cache sets.
+  const RowArray derivative(backend, for_mean.cols, out.cols);
+  entries.apply(WeighEntries{weights, {}, precisions, beta});
+  for (Index q = 0; q < dims; ++q) {
+    slopes(q, derivative);
+    entries.to_entries(derivative, for_mean,
+                       View(jacobian.row(q), precisions.rows, precisions.cols));
+  }
+  const Index cells = out.cols * EntryCurvatures<false>::cells(dims);
   if (entries.is_sparse()) {
     backend.apply(
         cells, entries.sharers(),
-        EntryCurvatures<true>{{}, entries.pattern(), entries.sharers(), weights, slopes, *this});
+        EntryCurvatures<true>{{}, entries.pattern(), entries.sharers(), precisions, jacobian, out});
   } else {
     backend.apply(cells, entries.columns(),
-                  EntryCurvatures<false>{{}, {}, 0, weights, slopes, *this});
+                  EntryCurvatures<false>{{}, {}, 0, precisions, jacobian, out});
   }
 }
 
-NewtonSteps::NewtonSteps(Backend& backend, ConstView mean, const Latents<double>& gradient,
-                         View curvatures)
-    : RowArray(backend, mean.cols, mean.rows) {
-  backend.apply(rows, cols, RaiseToTrueCurvature{gradient.variance, curvatures});
-  backend.apply(rows, cols, MeanGradients{mean, gradient.mean, *this});
-  backend.apply(1, cols, SolveRows{{}, curvatures, *this});
+NewtonSteps::NewtonSteps(Backend& backend, const ChunkLatents& latents,
+                         const Latents<double>& gradient, View curvatures)
+    : RowArray(backend, 2 * latents.pull.cols, latents.pull.rows),
+      backend_(backend),
+      curvatures_(curvatures) {
+  backend.apply(rows / 2, cols,
+                AddPriorToSystems{latents.pull, latents.precision, gradient.mean, gradient.variance,
+                                  curvatures, steps(), best_precision()});
 }
 
-void LatentMover::step(RowSet rows, const Latents<const double>& latents,
-                       const Latents<double>& gradient, View curvatures) const {
-  const NewtonSteps steps(backend_, latents.mean, gradient, curvatures);
+void NewtonSteps::solve() const { backend_.apply(1, cols, SolveRows{{}, curvatures_, steps()}); }
+
+LatentMover::LatentMover(Backend& backend, const Prior& prior, const LatentPrior& latent_prior,
+                         Latent mode, View means, View spreads)
+    : backend_(backend),
+      full_(mode == Latent::full),
+      // Neighbours in time move at once, each as if the others stood still.
+      mean_share_(latent_prior.band.given() ? 0.5 : 1),
+      limits_(backend, 1, means.cols),
+      means_(means),
+      spreads_(spreads) {
+  if (means.cols > 0) prior.find_step_limits(limits_.data);
+}
+
+void LatentMover::step(RowSet rows, const NewtonSteps& steps, const double* rate) const {
+  if (full_) {
+    backend_.apply(means_.cols, rows.count,
+                   MovePrecisions{rows, means_.cols, steps.curvatures(), rate, spreads_});
+  }
+  steps.solve();
+  move(rows, steps, rate, 0);
+}
+
+void LatentMover::move(RowSet rows, const NewtonSteps& steps, const double* rates,
+                       Index rate_step) const {
   backend_.apply(rows.count, means_.cols,
-                 MoveLatents{rows, steps, latents.variance, gradient.variance, lengthscale_, rate_,
-                             0, means_, log_variances_});
+                 MoveLatents{rows, steps.steps(), steps.best_precision(), limits_.data, rates,
+                             rate_step, mean_share_, means_, full_ ? View() : spreads_});
+}
+
+void LatentMover::set_spreads(RowSet rows, const NewtonSteps& steps) const {
+  backend_.apply(means_.cols, rows.count,
+                 SpreadsOfCurvatures{rows, means_.cols, steps.curvatures(), full_, spreads_});
 }
 
 }  // namespace gplvm

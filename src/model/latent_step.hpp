@@ -3,83 +3,89 @@
 // Adam would move it by about its learning rate per visit. Curvatures are (Q Q) x rows.
 #pragma once
 
+#include <functional>
+
 #include "model/inducing_posterior.hpp"
-#include "model/observations.hpp"
+#include "model/latent_reader.hpp"
 #include "model/prior.hpp"
-#include "ops/statistics.hpp"
 
 namespace gplvm {
 
-/// Room for a chunk's gradients.
+/// Room for a chunk's gradients. Points get none for variances.
 struct LatentGradients : private Scratch<double>, Latents<double> {
   LatentGradients(Backend& backend, const Latents<const double>& latents)
       : Scratch(backend, 2 * latents.mean.rows, latents.mean.cols),
-        Latents{row_range(0, rows / 2), row_range(rows / 2, rows / 2)} {}
-};
-
-/// One chunk, with the data term's gradient by its latents.
-struct LatentChunk {
-  RowSet rows;
-  const Tile& tile;
-  const StatisticsChunk& values;
-  Latents<double> gradient;
+        Latents{row_range(0, rows / 2),
+                latents.variance.given() ? row_range(rows / 2, rows / 2) : View()} {}
 };
 
 /// For complete data, where all rows weigh the columns alike.
 class SharedCurvature {
  public:
   SharedCurvature(Backend& backend, const Prior& prior, const InducingPosterior& posterior);
-  Index chunk_rows() const;
-  /// For the rows of the chunk from `first`.
-  void find(const StatisticsChunk& chunk, Index first, View out) const;
+  void find(const StatisticsChunk& chunk, View out) const;
+  void find_at_points(const PointChunk& chunk, View out) const;
 
  private:
   Backend& backend_;
   Index dims_;
   bool triangular_;  // With many columns, F is a Cholesky factor rather than one column per output.
+  Scratch<> output_map_;  // F
   Scratch<> slope_map_;
 };
 
-/// For data with holes. `for_mean`, D x M, turns Psi1 into predicted means.
-struct EntryCurvature : RowArray<double> {
-  EntryCurvature(const Tile& tile, const Prior& prior, const RbfChunk<double>& for_psi1,
-                 ConstView psi1, ConstView for_mean);
-};
+/// Writes the derivative of Psi1, M x rows, along a dimension.
+using SlopesOf = std::function<void(Index q, View out)>;
+SlopesOf slopes_of(const StatisticsChunk& chunk);
 
-/// M x rows: the derivative of Psi1 along dimension q.
-void find_psi1_slopes(Backend& backend, const RbfChunk<double>& for_psi1, ConstView psi1, Index q,
-                      View out);
+/// For entries whose precisions are `weights` times `beta`, which may be null. `for_mean`, D x M,
+/// turns Psi1 into predicted means.
+void find_entry_curvatures(const Entries& entries, ConstView weights, const double* beta,
+                           Index dims, const SlopesOf& slopes, ConstView for_mean, View out);
 
-/// The most values per row that EntryCurvature holds in one array.
+/// The most values per row that find_entry_curvatures holds in one array.
 inline Index entry_curvature_width(const Observations& observations, Index dims) {
-  return dims * std::max(dims, observations.chunk_width());
+  return std::max<Index>(dims, 1) * std::max(dims, observations.chunk_width());
 }
 
-/// Q x rows. Overwrites the curvatures.
-struct NewtonSteps : RowArray<double> {
-  NewtonSteps(Backend& backend, ConstView mean, const Latents<double>& gradient, View curvatures);
-};
-
-class LatentMover {
+/// A chunk's steps, and the precisions that its spreads should move to.
+class NewtonSteps : public RowArray<double> {
  public:
-  /// `rate` is the damping, in the back end's memory.
-  LatentMover(Backend& backend, const Prior& prior, const double* rate, View means,
-              View log_variances)
-      : backend_(backend),
-        lengthscale_(prior.kernel().lengthscale.data()),
-        rate_(rate),
-        means_(means),
-        log_variances_(log_variances) {}
+  /// Adds the prior to `curvatures`. The variances' gradient may be left out.
+  NewtonSteps(Backend& backend, const ChunkLatents& latents, const Latents<double>& gradient,
+              View curvatures);
+  /// Until this is called, steps() are only gradients. It overwrites the curvatures.
+  void solve() const;
 
-  void step(RowSet rows, const Latents<const double>& latents, const Latents<double>& gradient,
-            View curvatures) const;
+  View steps() const { return row_range(0, rows / 2); }
+  View best_precision() const { return row_range(rows / 2, rows / 2); }
+  ConstView curvatures() const { return curvatures_; }
 
  private:
   Backend& backend_;
-  const double* lengthscale_;
-  const double* rate_;
+  View curvatures_;
+};
+
+/// Changes the rows of the per-row arrays of a flat vector. It holds workspace.
+class LatentMover {
+ public:
+  LatentMover(Backend& backend, const Prior& prior, const LatentPrior& latent_prior, Latent mode,
+              View means, View spreads);
+
+  /// `rate` is the damping, in the back end's memory.
+  void step(RowSet rows, const NewtonSteps& steps, const double* rate) const;
+  /// After `steps` are solved, with a damping per row if `rate_step` is 1.
+  void move(RowSet rows, const NewtonSteps& steps, const double* rates, Index rate_step) const;
+  /// Gives the rows the spreads of their curvatures, and leaves their means.
+  void set_spreads(RowSet rows, const NewtonSteps& steps) const;
+
+ private:
+  Backend& backend_;
+  bool full_;
+  double mean_share_;
+  Scratch<> limits_;
   View means_;
-  View log_variances_;
+  View spreads_;
 };
 
 }  // namespace gplvm

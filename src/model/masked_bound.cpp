@@ -66,7 +66,7 @@ void MaskedBound::set_optimal(double* statistics) {
 
 void MaskedBound::expected_errors(const PlainErrors& plain, double* out) {
   const WeightedStatistics<double> value = split(statistics().data);
-  const RowTerms terms(backend_, prior_.kernel(), prior_.whitener());
+  const RowTerms terms(backend_, prior_.kernel().inducing, prior_.whitener());
   const Scratch b_dot_mean(backend_, 1, mean_.rows);
   backend_.apply(mean_.rows, mean_.cols, RowDots{{}, value.b, mean_, b_dot_mean.data});
   backend_.apply(mean_.rows, covariances_.cols,
@@ -84,7 +84,7 @@ void MaskedBound::expected_errors(const PlainErrors& plain, double* out) {
 void MaskedBound::pass(bool collecting, double* d_globals, const OnChunk& on_chunk) {
   const Index groups = covariances_.rows;
   const WeightedStatistics<double> value = split(statistics().data);
-  const RowTerms terms(backend_, prior_.kernel(), prior_.whitener());
+  const RowTerms terms(backend_, prior_.kernel().inducing, prior_.whitener());
   std::optional<WeightedSum> sum;
   if (collecting) sum.emplace(terms, groups, layout_.columns);
   const auto for_each = [&](auto visit) {
@@ -103,11 +103,11 @@ void MaskedBound::pass(bool collecting, double* d_globals, const OnChunk& on_chu
         weighted.groups = Entries(backend_, rows.set.count, groups);
         weighted.weights = group_weights;
       }
-      const StatisticsChunk chunk(backend_, prior_.kernel(), prior_.whitener(), rows.latents);
+      const StatisticsChunk chunk = prior_.chunk(rows.latents);
       if (collecting) {
         const EntryArray squares(tile.entries);
         tile.entries.apply(WeighEntries{weighted_y, tile.y, squares});
-        add_plain_sums(rows, squares);
+        add_plain_sums(rows, chunk.psi0, squares);
         sum->add(chunk, weighted);
       }
       visit(rows, chunk, weighted);
@@ -125,29 +125,26 @@ void MaskedBound::pass(bool collecting, double* d_globals, const OnChunk& on_chu
       groups, d_a.cols,
       MaskedGradientOfA{terms.pairs(), groups_, covariances_, mean_, prior_.beta(), d_a});
   backend_.apply(d_b.rows, d_b.cols, ScaleRows{mean_, prior_.beta(), d_b});
-  RbfGradientSum d_kernel(backend_, mean_.cols, layout_.dims);
+  RbfGradientSum d_kernel(backend_, mean_.cols, layout_.kernel);
   const WeightedVjp vjp(terms, {d_a, d_b});
   for_each([&](const Rows& rows, const StatisticsChunk& chunk, const WeightedTile& weighted) {
     const LatentGradients gradient(backend_, rows.latents);
-    vjp.add(chunk, weighted, {gradient, nullptr, d_kernel});
-    on_chunk({rows.set, rows.tile, chunk, gradient});
+    const Psi0Cotangent d_psi0(rows.tile, prior_.beta());
+    vjp.add(chunk, weighted, {gradient, nullptr, d_kernel, false, d_psi0.data});
+    on_chunk({rows, chunk, gradient});
   });
   const Scratch x(backend_, mean_.cols, mean_.cols);
   vjp.whitening_cotangent({value.a, value.b}, x);
   finish_gradient(x, d_kernel, d_globals);
 }
 
-void MaskedBound::svi_pass(RowSet batch, const SviClock* clock, double* parameters,
-                           double* d_globals) {
-  set_optimal(average());
+void MaskedBound::with_curvatures(const std::function<void(const FindCurvatures&)>& use) {
   const Scratch for_mean(backend_, mean_.rows, mean_.cols);
   backend_.multiply({mean_, prior_.whitener(), for_mean});
-  const LatentMover mover(backend_, prior_, &clock->latent_rate, layout_.means(parameters),
-                          layout_.log_variances(parameters));
-  collect_and_backward(batch, d_globals, [&](const LatentChunk& chunk) {
-    const EntryCurvature curvatures(chunk.tile, prior_, chunk.values.for_psi1, chunk.values.psi1,
-                                    for_mean);
-    mover.step(chunk.rows, chunk.values.latents, chunk.gradient, curvatures);
+  use([&](const LatentChunk& chunk, View out) {
+    const Tile& tile = chunk.rows.tile;
+    find_entry_curvatures(tile.entries, tile.weights, prior_.beta(), layout_.dims,
+                          slopes_of(chunk.values), for_mean, out);
   });
 }
 

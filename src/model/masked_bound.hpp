@@ -14,11 +14,10 @@ class MaskedBound final : public ClosedFormBound {
   MaskedBound(const BoundSetting& setting, const std::vector<Index>& group_of);
 
   void set_optimal(double* statistics) override;
-  void svi_pass(RowSet batch, const SviClock* clock, double* parameters,
-                double* d_globals) override;
 
  private:
   void pass(bool collecting, double* d_globals, const OnChunk& on_chunk) override;
+  void with_curvatures(const std::function<void(const FindCurvatures&)>& use) override;
   void expected_errors(const PlainErrors& plain, double* out) override;
   ConstView inducing_divergence() const override { return divergence_; }
   void write_posterior(Model& model) override;

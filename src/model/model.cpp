@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "formulas/bound.hpp"
+#include "model/likelihood.hpp"
+#include "model/parameters.hpp"
 #include "model/validation.hpp"
 #include "ops/checks.hpp"
 
@@ -22,13 +24,39 @@ void require_vector(std::string_view name, std::span<const double> values, Index
   require_range(name, as_row(values), range);
 }
 
+/// An array that a model has only under a condition.
+void require_matrix_if(bool present, std::string_view name, const Matrix& matrix, Index rows,
+                       Index cols, Range range) {
+  if (present) return require_matrix(name, matrix, rows, cols, range);
+  if (matrix != Matrix()) throw InvalidArgument(fmt::format("{} must be empty in this model", name));
+}
+
+void validate_choices(const Model& model) {
+  const Index rows = model.latent_mean.rows;
+  const Index dims = model.latent_dim();
+  if (model.covariate_count < 0 || dims < 0)
+    throw InvalidArgument("covariate_count must be from 0 to the width of inducing");
+  if (!is_point(model.latent))
+    require_range("latent_variance", model.latent_variance.view().col_range(0, dims), Range::positive);
+  require_matrix_if(has_full_covariance(model.latent), "latent_covariance", model.latent_covariance,
+                    rows, packed_size(dims), Range::finite);
+  require_matrix_if(model.inducing_window.cols > 0, "inducing_window", model.inducing_window,
+                    model.inducing.rows, model.inducing.cols, Range::positive);
+  require_matrix_if(model.row_offset.cols > 0, "row_offset", model.row_offset, rows, 1, Range::finite);
+  if ((model.latent == Latent::encoder) != (model.encoder_width > 0) || model.encoder_width < 0 ||
+      model.encoder_width > kMaxEncoderWidth) {
+    throw InvalidArgument(fmt::format("encoder_width must be from 1 to {} with an encoder, and otherwise 0", kMaxEncoderWidth));
+  }
+  require_vector("encoder", model.encoder, layout_of(model).encoder.size(), Range::finite);
+  require_vector("time_scale", {&model.time_scale, 1}, 1, Range::non_negative);
+  require_vector("row_shrinkage", {&model.row_shrinkage, 1}, 1, Range::non_negative);
+  require_vector("typical_exposure", {&model.typical_exposure, 1}, 1, Range::non_negative);
+  check_degrees_of_freedom(model.degrees_of_freedom);
+}
+
 }  // namespace
 
-std::vector<double> Model::relevance() const {
-  std::vector<double> inverses;
-  for (const double length : lengthscale) inverses.push_back(1 / length);
-  return inverses;
-}
+std::vector<double> Model::relevance() const { return kernel.relevance(inducing.cols); }
 
 std::vector<double> Model::median_latent_variance() const {
   std::vector<double> medians;
@@ -63,9 +91,8 @@ void validate_parameters(const Model& model) {
   require_inducing_limits(model.inducing.rows, dims);
   require_matrix("inducing", model.inducing, model.inducing.rows, dims, Range::finite);
   require_matrix("latent_mean", model.latent_mean, rows, dims, Range::finite);
-  require_matrix("latent_variance", model.latent_variance, rows, dims, Range::positive);
-  require_vector("lengthscale", model.lengthscale, dims, Range::positive);
-  require_vector("signal_variance", {&model.signal_variance, 1}, 1, Range::positive);
+  require_matrix("latent_variance", model.latent_variance, rows, dims, Range::non_negative);
+  model.kernel.validate(dims);
   require_vector("typical_weight", {&model.typical_weight, 1}, 1, Range::positive);
   require_vector("jitter", {&model.jitter, 1}, 1, Range::non_negative);
   require_vector("noise_variance", model.noise_variance,
@@ -75,6 +102,7 @@ void validate_parameters(const Model& model) {
   }
   require_vector("offset", model.offset, columns, Range::finite);
   require_vector("scale", model.scale, columns, Range::positive);
+  validate_choices(model);
 }
 
 void validate_for_prediction(const Model& model) {
@@ -82,6 +110,8 @@ void validate_for_prediction(const Model& model) {
   const Index columns = std::ssize(model.offset);
   const Index size = model.inducing.rows;
   require_matrix("inducing_mean", model.inducing_mean, columns, size, Range::finite);
+  if (model.likelihood != Likelihood::gaussian && model.spectrum.rows != columns)
+    throw InvalidArgument("spectrum must have a row for each column under this likelihood");
   if (model.covariances.values.empty()) {
     require_matrix("basis", model.basis, size, size, Range::finite);
     require_matrix("spectrum", model.spectrum, model.spectrum.rows == 1 ? 1 : columns, size,

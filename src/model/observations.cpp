@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "formulas/catalogues/latents.hpp"
 #include "formulas/catalogues/training.hpp"
 
 namespace gplvm {
@@ -25,7 +26,7 @@ Observations::Observations(Backend& backend, const Data& data, DataSurvey survey
                            const Standardization& standardization, std::size_t room)
     : backend_(backend),
       survey_(std::move(survey)),
-      offset_(place(standardization.offset.data(), columns(), true)),
+      link_(standardization.link),
       weight_factor_(data.weights.given() ? 1 / standardization.typical_weight : 1),
       log_jacobian_(
           (survey_.log_weights + static_cast<double>(survey_.entries) * std::log(weight_factor_)) /
@@ -36,6 +37,12 @@ Observations::Observations(Backend& backend, const Data& data, DataSurvey survey
     log_jacobian_ -= static_cast<double>(survey_.counts[d]) * std::log(standardization.scale[d]);
   }
   inverse_scale_ = place(inverse_scale.data(), columns(), true);
+  const bool centred = link_ == Link::identity;
+  const std::vector<double> zeros(columns());
+  const std::vector<double>& row_offset = standardization.row_offset;
+  offset_ = place((centred ? standardization.offset : zeros).data(), columns(), true);
+  link_offsets_ = place((centred ? zeros : standardization.offset).data(), columns(), true);
+  if (!row_offset.empty()) row_offsets_ = {place(row_offset.data(), rows(), true), rows(), 1};
 
   const auto* sparse = std::get_if<SparseView>(&data.values);
   if (!sparse) {
@@ -58,10 +65,12 @@ Observations::Observations(Backend& backend, const Data& data, DataSurvey survey
     return;
   }
   Matrix values(2, count);
-  for (Index e = 0; e < count; ++e) {
+  for (Index e = 0, n = 0; e < count; ++e) {
+    while (e >= sparse->pattern.row_starts[n + 1]) ++n;
     if (std::isnan(sparse->values[e])) continue;
     const Index d = sparse->pattern.columns[e];
-    values(0, e) = (sparse->values[e] - standardization.offset[d]) * inverse_scale[d];
+    const double offset = standardization.offset[d] + (row_offset.empty() ? 0 : row_offset[n]);
+    values(0, e) = (sparse->values[e] - (centred ? offset : 0)) * inverse_scale[d];
     values(1, e) = 1;
   }
   sparse_y_ = {place(values.values.data(), 2 * count, true), 1, count};
@@ -72,13 +81,33 @@ TileReader::TileReader(const Observations& observations, Index capacity)
     : source_(observations),
       capacity_(observations.survey().sparse ? 0 : std::min(capacity, observations.rows())),
       storage_(observations.backend_, (observations.survey().weighted ? 3 : 1) * capacity_,
-               observations.columns()) {
+               observations.columns()),
+      row_offsets_(observations.backend_, 2, std::min(capacity, observations.rows())) {
+  source_.backend_.fill(row_offsets_, 0);
   if (!source_.streamed_) return;
   stream_.emplace(source_.backend_, DenseRows{source_.dense_, source_.weights_}, capacity_,
                   source_.survey_.threads);
 }
 
 Tile TileReader::read(RowSet rows) const {
+  Tile tile = read_values(rows);
+  const bool centred = source_.link_ == Link::identity;
+  tile.link = source_.link_;
+  tile.column_offsets = source_.link_offsets_;
+  tile.row_offsets = row_offsets_.row(centred ? 1 : 0);
+  // Sparse values were centred once and for all.
+  if (!source_.row_offsets_.given() || (centred && source_.survey_.sparse)) return tile;
+  Backend& backend = source_.backend_;
+  backend.apply(rows.count, 1,
+                ReadLatents{source_.row_offsets_, {}, rows, {row_offsets_.data, rows.count, 1}});
+  if (!centred) return tile;
+  backend.apply(rows.count, storage_.cols,
+                OnDense<SubtractRowOffsets>{
+                    {row_offsets_.data, source_.inverse_scale_, tile.observed, storage_}});
+  return tile;
+}
+
+Tile TileReader::read_values(RowSet rows) const {
   Backend& backend = source_.backend_;
   const SparseRows pattern{rows, source_.pattern_.starts, source_.pattern_.columns};
   if (source_.survey_.sparse) {

@@ -17,6 +17,10 @@ struct Tile {
   ConstView y;
   ConstView weights;   ///< This and the next are left out for complete, unweighted data.
   ConstView observed;  ///< 1 or 0
+  Link link;
+  /// What the likelihood adds to f: zeros under the identity link, where `y` is without them.
+  const double* column_offsets;
+  const double* row_offsets;
 };
 
 /// The bytes of a device that resident arrays may take. The rest is left for workspace.
@@ -61,7 +65,10 @@ class Observations {
   Backend& backend_;
   DataSurvey survey_;
   std::vector<std::shared_ptr<void>> copies_;
-  const double* offset_;
+  Link link_;
+  ConstView row_offsets_;
+  const double* offset_ = nullptr;
+  const double* link_offsets_ = nullptr;
   const double* inverse_scale_ = nullptr;
   double weight_factor_;
   double log_jacobian_;
@@ -80,9 +87,12 @@ class TileReader {
   Tile read(RowSet rows) const;
 
  private:
+  Tile read_values(RowSet rows) const;
+
   const Observations& source_;
   Index capacity_;
   Buffer<> storage_;
+  Buffer<> row_offsets_;  // The tile's, and then zeros.
   mutable std::optional<RowStream> stream_;
 };
 

@@ -9,14 +9,28 @@
 namespace gplvm {
 
 ParameterLayout layout_of(const Model& model) {
-  return {model.latent_mean.rows, std::ssize(model.offset), model.inducing.cols,
-          model.inducing.rows, std::ssize(model.noise_variance)};
+  const Index columns = std::ssize(model.offset);
+  EncoderLayout encoder{columns, model.encoder_width, model.latent_dim()};
+  encoder.reads_holes = std::ssize(model.encoder) > encoder.size();
+  return {model.latent_mean.rows,
+          columns,
+          model.latent_dim(),
+          model.inducing.rows,
+          std::ssize(model.noise_variance),
+          model.latent,
+          KernelForm(model.kernel.form, model.inducing.cols, model.inducing_window.cols > 0),
+          encoder};
 }
 
 std::vector<double> flatten_globals(const Model& model) {
-  std::vector<double> flat = model.inducing.values;
-  for (const double length : model.lengthscale) flat.push_back(std::log(length));
-  flat.push_back(std::log(model.signal_variance));
+  std::vector<double> flat;
+  for (Index m = 0; m < model.inducing.rows; ++m) {
+    for (Index q = 0; q < model.inducing.cols; ++q) flat.push_back(model.inducing(m, q));
+    for (Index q = 0; q < model.inducing_window.cols; ++q)
+      flat.push_back(std::log(model.inducing_window(m, q)));
+  }
+  for (const double value : flat_parameters(model.kernel)) flat.push_back(std::log(value));
+  flat.insert(flat.end(), model.encoder.begin(), model.encoder.end());
   for (const double noise : model.noise_variance) {
     flat.push_back(std::log(std::max(noise - kNoiseFloor, std::numeric_limits<double>::min())));
   }
@@ -24,21 +38,37 @@ std::vector<double> flatten_globals(const Model& model) {
 }
 
 std::vector<double> flatten(const Model& model) {
+  const ParameterLayout layout = layout_of(model);
   std::vector<double> flat = flatten_globals(model);
-  flat.reserve(layout_of(model).size());
-  flat.insert(flat.end(), model.latent_mean.values.begin(), model.latent_mean.values.end());
-  for (const double variance : model.latent_variance.values) flat.push_back(std::log(variance));
+  flat.resize(layout.size());
+  const View means = layout.means(flat.data());
+  const View spreads = layout.spreads(flat.data());
+  for (Index n = 0; n < means.rows; ++n) {
+    for (Index q = 0; q < means.cols; ++q) {
+      means(n, q) = model.latent_mean(n, q);
+      const double own = model.latent_variance(n, q);
+      const double variance = own > 0 ? own : kStartingVariance;
+      if (model.latent == Latent::full) {
+        spreads(n, packed_index(q, q)) = 1 / variance;
+      } else {
+        spreads(n, q) = std::log(variance);
+      }
+    }
+  }
   return flat;
 }
 
-void unflatten(const std::vector<double>& flat, Model& model) {
-  auto next = flat.begin();
-  for (double& position : model.inducing.values) position = *next++;
-  for (double& length : model.lengthscale) length = std::exp(*next++);
-  model.signal_variance = std::exp(*next++);
-  for (double& noise : model.noise_variance) noise = kNoiseFloor + std::exp(*next++);
-  for (double& mean : model.latent_mean.values) mean = *next++;
-  for (double& variance : model.latent_variance.values) variance = std::exp(*next++);
+void unflatten_globals(const double* flat, Model& model) {
+  for (Index m = 0; m < model.inducing.rows; ++m) {
+    for (Index q = 0; q < model.inducing.cols; ++q) model.inducing(m, q) = *flat++;
+    for (Index q = 0; q < model.inducing_window.cols; ++q)
+      model.inducing_window(m, q) = std::exp(*flat++);
+  }
+  std::vector<double> parameters = flat_parameters(model.kernel);
+  for (double& value : parameters) value = std::exp(*flat++);
+  set_flat_parameters(model.kernel, parameters.data());
+  for (double& weight : model.encoder) weight = *flat++;
+  for (double& noise : model.noise_variance) noise = kNoiseFloor + std::exp(*flat++);
 }
 
 }  // namespace gplvm

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "model/tile_values.hpp"
 #include "ops/rbf_chunk.hpp"
 
 namespace gplvm {
@@ -40,10 +41,9 @@ void project_rows(Backend& backend, const Observations& observations, ConstView 
   for_each_chunk(observations.rows(), chunk_rows, [&](Index first, Index count) {
     const Tile tile = reader.read({first, count});
     const RowArray scores(backend, directions.cols, count);
-    const EntryArray y(tile.entries);
-    if (tile.weights.given()) tile.entries.apply(ShrinkDoubtful{tile.weights, tile.y, y});
-    tile.entries.to_rows(directions, tile.weights.given() ? y : tile.y, scores);
-    visit(first, tile.entries, tile.weights.given() ? y : tile.y, scores);
+    const ComparableValues y(tile);
+    tile.entries.to_rows(directions, y.view, scores);
+    visit(first, tile.entries, y.view, scores);
   });
 }
 
@@ -103,7 +103,7 @@ PrincipalComponents find_principal_components(Backend& backend, const Observatio
   backend.from_host(components.data, basis.values);
 
   PrincipalComponents result{backend.to_host(eigenvalues.data, count),
-                             Matrix(observations.rows(), count)};
+                             Matrix(observations.rows(), count), basis};
   for (double& variance : result.variances) variance = std::max(-variance, 0.0);
   observations.shard().follow_leader(result.variances);
   transpose(backend, components, by_column.col_range(0, count));

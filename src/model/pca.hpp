@@ -11,6 +11,7 @@ namespace gplvm {
 struct PrincipalComponents {
   std::vector<double> variances;  ///< Descending.
   Matrix scores;                  ///< N x components
+  Matrix directions;              ///< components x D
 };
 
 /// At most `count` components, by subspace iteration, so that no D x D matrix is formed. Holes

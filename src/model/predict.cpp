@@ -3,18 +3,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 #include <utility>
 
-#include "model/decoder.hpp"
+#include "formulas/packed.hpp"
+#include "model/function_values.hpp"
+#include "model/likelihood.hpp"
 #include "model/validation.hpp"
 #include "ops/checks.hpp"
 
 namespace gplvm {
 namespace {
 
-void check_latents(const Model& model, const Latents<const double>& latents, Index rows) {
+void check_latents(const Model& model, const RowLatents& latents, Index rows) {
   validate_for_prediction(model);
   require_host_shape("latents.mean", latents.mean, rows, model.inducing.cols);
   if (latents.variance.given())
@@ -22,52 +23,57 @@ void check_latents(const Model& model, const Latents<const double>& latents, Ind
   require_range("latents.mean", latents.mean, Range::finite);
   if (latents.variance.given())
     require_range("latents.variance", latents.variance, Range::non_negative);
+  allow_size("latents.offset", latents.offset, rows);
+  require_range("latents.offset", as_row(latents.offset), Range::finite);
+  if (!latents.covariance.given()) return;
+  require_shape("latents.variance", latents.variance, rows, model.inducing.cols);
+  require_shape("latents.covariance", latents.covariance, rows, packed_size(model.latent_dim()));
+  require_range("latents.covariance", latents.covariance, Range::finite);
 }
 
-/// The moments of the function values, still standardised and without the noise.
-Gaussians standardised_moments(const Model& model, const Latents<const double>& latents,
-                               const Entries& entries) {
-  Backend& backend = entries.backend();
-  const Buffer<> mean = to_device(backend, latents.mean);
-  const Buffer<> variance = to_device(backend, latents.variance);
-  const Buffer<> out_mean(backend, entries.array_rows(), entries.array_cols());
-  const Buffer<> out_variance(backend, entries.array_rows(), entries.array_cols());
-  Decoder decoder(backend, model);
-  predict_moments(decoder.terms(), decoder.coefficients(),
-                  {mean, latents.variance.given() ? variance : ConstView()}, entries,
-                  {out_mean, out_variance});
-  Gaussians result{backend.to_host(out_mean), backend.to_host(out_variance)};
-  require_finite_result(result.variance);
-  return result;
-}
-
-double noise_of(const Model& model, Index column) {
-  return model.noise_variance[model.noise_variance.size() == 1 ? 0 : column];
-}
-
-void to_data_units(const Model& model, Index column, double& mean, double& variance) {
-  const double scale = model.scale[column];
-  mean = model.offset[column] + scale * mean;
-  variance = (variance + noise_of(model, column)) * scale * scale;
-}
-
-}  // namespace
-
-Gaussians decode(Context& context, const Model& model, const Latents<const double>& latents) {
-  const Index rows = latents.mean.rows;
-  check_latents(model, latents, rows);
-  Gaussians result = standardised_moments(
-      model, latents, Entries(context.backend(), rows, std::ssize(model.offset)));
-  for (Index n = 0; n < rows; ++n) {
-    for (Index d = 0; d < result.mean.cols; ++d)
-      to_data_units(model, d, result.mean(n, d), result.variance(n, d));
+/// The way from the Gaussian process to one entry in the data's own units.
+class EntryModel {
+ public:
+  EntryModel(const Model& model, const RowLatents& latents, Position at, double weight = 0)
+      : likelihood_(model.likelihood),
+        scale_(model.scale[at.column]),
+        inputs_{0, 1 / model.noise_variance[model.noise_variance.size() == 1 ? 0 : at.column],
+                model.degrees_of_freedom} {
+    const double offset =
+        model.offset[at.column] + (latents.offset.empty() ? 0 : latents.offset[at.row]);
+    (traits_of(likelihood_).link == Link::identity ? data_offset_ : link_offset_) = offset;
+    if (weight > 0) inputs_.beta *= weight / model.typical_weight;
   }
-  return result;
+
+  /// In place, from the moments of f.
+  void to_moments(double& mean, double& variance) const {
+    const ValueMoments y = predictive_moments(likelihood_, inputs_, {mean + link_offset_, variance});
+    mean = data_offset_ + scale_ * y.mean;
+    variance = y.variance * scale_ * scale_;
+  }
+  double log_density(double y, double mean, double variance) const {
+    LikelihoodInputs inputs = inputs_;
+    inputs.y = (y - data_offset_) / scale_;
+    return log_predictive_density(likelihood_, inputs, {mean + link_offset_, variance}) -
+           std::log(scale_);
+  }
+
+ private:
+  Likelihood likelihood_;
+  double scale_;
+  LikelihoodInputs inputs_;
+  double data_offset_ = 0;
+  double link_offset_ = 0;
+};
+
+Gaussians all_values(Context& context, const Model& model, const RowLatents& latents) {
+  return function_values(model, latents,
+                         Entries(context.backend(), latents.mean.rows, std::ssize(model.offset)));
 }
 
-Gaussians predict(Context& context, const Model& model, const Latents<const double>& latents,
+/// positions x 1
+Gaussians values_at(Context& context, const Model& model, const RowLatents& latents,
                   std::span<const Position> positions) {
-  check_latents(model, latents, latents.mean.rows);
   const Index columns = std::ssize(model.offset);
   for (const auto& [row, column] : positions) {
     if (row < 0 || row >= latents.mean.rows || column < 0 || column >= columns) {
@@ -82,7 +88,7 @@ Gaussians predict(Context& context, const Model& model, const Latents<const doub
   // Only the rows that are asked for take part.
   std::vector<Index> starts;
   std::vector<std::int32_t> entry_columns;
-  Gaussians used{Matrix(0, latents.mean.cols), Matrix(0, latents.mean.cols)};
+  Embedding used{Matrix(0, latents.mean.cols), Matrix(0, latents.mean.cols), Matrix(0, latents.covariance.cols)};
   const auto append = [](ConstView from, Index row, Matrix& to) {
     if (!from.given()) return;
     to.values.insert(to.values.end(), from.row(row), from.row(row) + from.cols);
@@ -94,6 +100,7 @@ Gaussians predict(Context& context, const Model& model, const Latents<const doub
       starts.push_back(e);
       append(latents.mean, position.row, used.mean);
       append(latents.variance, position.row, used.variance);
+      append(latents.covariance, position.row, used.covariance);
     }
     entry_columns.push_back(static_cast<std::int32_t>(position.column));
   }
@@ -102,19 +109,40 @@ Gaussians predict(Context& context, const Model& model, const Latents<const doub
   Backend& backend = context.backend();
   const Buffer<Index> device_starts = to_device(backend, starts);
   const Buffer<std::int32_t> device_columns = to_device(backend, entry_columns);
-  const Gaussians sorted = standardised_moments(
+  const Gaussians sorted = function_values(
       model, used.as_latents(),
       Entries(backend, {{0, used.mean.rows}, device_starts.data, device_columns.data}, columns,
               used.mean.rows, std::ssize(order)));
   Gaussians result{Matrix(std::ssize(order), 1), Matrix(std::ssize(order), 1)};
   for (Index e = 0; e < std::ssize(order); ++e) {
-    to_data_units(model, entry_columns[e], result.mean.values[order[e]] = sorted.mean.values[e],
-                  result.variance.values[order[e]] = sorted.variance.values[e]);
+    result.mean.values[order[e]] = sorted.mean.values[e];
+    result.variance.values[order[e]] = sorted.variance.values[e];
   }
   return result;
 }
 
-Gaussians impute(Context& context, const Model& model, const Latents<const double>& latents,
+}  // namespace
+
+Gaussians decode(Context& context, const Model& model, const RowLatents& latents) {
+  check_latents(model, latents, latents.mean.rows);
+  Gaussians result = all_values(context, model, latents);
+  for (Index n = 0; n < result.mean.rows; ++n) {
+    for (Index d = 0; d < result.mean.cols; ++d)
+      EntryModel(model, latents, {n, d}).to_moments(result.mean(n, d), result.variance(n, d));
+  }
+  return result;
+}
+
+Gaussians predict(Context& context, const Model& model, const RowLatents& latents,
+                  std::span<const Position> positions) {
+  check_latents(model, latents, latents.mean.rows);
+  Gaussians result = values_at(context, model, latents, positions);
+  for (Index e = 0; e < result.mean.rows; ++e)
+    EntryModel(model, latents, positions[e]).to_moments(result.mean(e, 0), result.variance(e, 0));
+  return result;
+}
+
+Gaussians impute(Context& context, const Model& model, const RowLatents& latents,
                  const Data& data) {
   check_latents(model, latents, survey_for(model, data).rows);
   Gaussians result = decode(context, model, latents);
@@ -125,16 +153,17 @@ Gaussians impute(Context& context, const Model& model, const Latents<const doubl
   return result;
 }
 
-Score score(Context& context, const Model& model, const Latents<const double>& latents,
+Score score(Context& context, const Model& model, const RowLatents& latents,
             const Data& data) {
   const DataSurvey survey = survey_for(model, data);
   check_latents(model, latents, survey.rows);
   if (survey.entries == 0) throw InvalidArgument("data must have an observed entry to score");
+  check_values(model.likelihood, data);
   std::vector<Position> positions;
   if (survey.sparse)
     for_each_observed(data, [&](Index n, Index d, double, double) { positions.push_back({n, d}); });
-  const Gaussians predicted =
-      survey.sparse ? predict(context, model, latents, positions) : decode(context, model, latents);
+  Gaussians values =
+      survey.sparse ? values_at(context, model, latents, positions) : all_values(context, model, latents);
 
   double squares = 0;
   double nlpd = 0;
@@ -143,13 +172,12 @@ Score score(Context& context, const Model& model, const Latents<const double>& l
   Index last_row = -1;
   for_each_observed(data, [&](Index n, Index d, double value, double weight) {
     const Index at = survey.sparse ? entry++ : n * survey.columns + d;
-    const double error = value - predicted.mean.values[at];
-    const double noise = noise_of(model, d) * model.scale[d] * model.scale[d];
-    const double variance =
-        predicted.variance.values[at] +
-        (data.weights.given() ? noise * (model.typical_weight / weight - 1) : 0);
-    squares += error * error;
-    nlpd += (std::log(2 * std::numbers::pi * variance) + error * error / variance) / 2;
+    double& mean = values.mean.values[at];
+    double& variance = values.variance.values[at];
+    const EntryModel entry_model(model, latents, {n, d}, data.weights.given() ? weight : 0);
+    nlpd -= entry_model.log_density(value, mean, variance);
+    entry_model.to_moments(mean, variance);
+    squares += (value - mean) * (value - mean);
     rows += std::exchange(last_row, n) != n ? 1 : 0;
   });
   const auto entries = static_cast<double>(survey.entries);

@@ -2,7 +2,7 @@
 
 #include "formulas/catalogues/bounds.hpp"
 #include "model/parameters.hpp"
-#include "ops/rbf_chunk.hpp"
+#include "ops/statistics.hpp"
 
 namespace gplvm {
 
@@ -14,21 +14,27 @@ class Prior {
   /// The inducing inputs stay in `globals`, the start of a flat parameter vector.
   void set(const double* globals);
   /// Adds what the kernel gets through L, from the X of StatisticsVjp::whitening_cotangent, and
-  /// writes the gradient by the globals other than the noises.
+  /// writes the gradient by the inducing inputs and the kernel.
   void finish_gradient(ConstView x, RbfGradientSum& d_kernel, double* d_globals) const;
 
-  Rbf<const double> kernel() const;
+  /// For points, or for diagonal Gaussians under a plain RBF kernel.
+  StatisticsChunk chunk(const Latents<const double>& latents, ConstView y = {}) const;
+
+  const ParameterLayout& layout() const { return layout_; }
+  KernelView kernel() const { return {&layout_.kernel, layout_.inducing(globals_), values_.data}; }
   ConstView whitener() const { return whitener_; }
-  /// One noise precision per column.
-  const double* beta() const { return hyperparameters_.data + layout_.dims + 1; }
+  /// One inverse noise per column.
+  const double* beta() const { return values_.data + layout_.kernel.parameter_count(); }
+  /// Writes how far a latent may move along each dimension in one step.
+  void find_step_limits(double* out) const;
 
  private:
   Backend& backend_;
   ParameterLayout layout_;
   double jitter_;
   const double* globals_ = nullptr;
-  Buffer<> hyperparameters_;  // Lengthscales, signal variance, betas.
-  Buffer<> covariance_;       // k(Z, Z), without the jitter.
+  Buffer<> values_;  // The kernel's parameters, and the betas.
+  Buffer<> lengths_;
   Buffer<> whitener_;
 };
 

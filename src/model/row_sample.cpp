@@ -21,6 +21,9 @@ Matrix copy_rows(MatrixView<const double> all, std::span<const Index> rows) {
 
 RowSample::RowSample(const Data& data, std::span<const Index> rows)
     : is_sparse_(std::holds_alternative<SparseView>(data.values)) {
+  if (data.rows.covariates.given()) covariates_ = copy_rows(data.rows.covariates, rows);
+  if (data.rows.covariate_variance.given())
+    covariate_variance_ = copy_rows(data.rows.covariate_variance, rows);
   if (!is_sparse_) {
     dense_ = std::visit([&](auto view) { return as_doubles(view, rows); },
                         std::get<DataView>(data.values));
@@ -39,7 +42,9 @@ RowSample::RowSample(const Data& data, std::span<const Index> rows)
 }
 
 Data RowSample::data() const {
-  return is_sparse_ ? Data(sparse_.view()) : Data(dense_.view(), weights_.view());
+  Data data = is_sparse_ ? Data(sparse_.view()) : Data(dense_.view(), weights_.view());
+  data.rows = {.covariates = covariates_.view(), .covariate_variance = covariate_variance_.view()};
+  return data;
 }
 
 }  // namespace gplvm

@@ -8,7 +8,8 @@ namespace gplvm {
 
 Matrix copy_rows(MatrixView<const double> all, std::span<const Index> rows);
 
-/// A copy of some rows of the data, dense or sparse as those are.
+/// A copy of some rows of the data, dense or sparse as those are. Of the facts about
+/// them it keeps the covariates.
 class RowSample {
  public:
   RowSample(const Data& data, std::span<const Index> rows);
@@ -19,6 +20,8 @@ class RowSample {
   SparseMatrix sparse_;
   Matrix dense_;
   Matrix weights_;
+  Matrix covariates_;
+  Matrix covariate_variance_;
 };
 
 }  // namespace gplvm

@@ -8,110 +8,161 @@ struct SampledBound::Backward {
   View x;  // In the basis.
   ConstView for_mean;
   const LatentMover& mover;
+  const SviClock* clock;
+  double* d_weights;  // An encoder's.
+};
+
+/// What a chunk's samples add up to. Two are mirrored about the mean, so that their gradients'
+/// linear noise cancels; a point is its own only sample.
+struct SampledBound::ChunkSums {
+  ChunkSums(const Rows& rows, Index size, bool gaussian)
+      : samples(rows.latents.variance.given() ? 2 : 1),
+        normals(rows.tile.entries.backend(), rows.set.count, rows.latents.mean.cols),
+        gradients(rows.tile.entries.backend(), samples * normals.rows, normals.cols),
+        squares(rows.tile.entries.backend(), size + 1, normals.rows),
+        shortfalls(rows.tile.entries.backend(), size + 1, normals.rows) {
+    if (gaussian) residuals.emplace(rows.tile.entries);
+    if (!gaussian) sites.emplace(rows.tile);
+    weights = gaussian ? rows.tile.weights : sites->precision;
+    rows.tile.entries.backend().fill(squares, 0);
+  }
+
+  View gradient(Index sample) const { return gradients.row_range(sample * normals.rows, normals.rows); }
+
+  Index samples;
+  Scratch<> normals;
+  Scratch<> gradients;
+  RowArray<> squares;
+  RowArray<> shortfalls;                // The latest sample's.
+  std::optional<EntryArray> residuals;  // Weighted and squared.
+  std::optional<SiteTotals> sites;
+  ConstView weights;
 };
 
 SampledBound::SampledBound(const BoundSetting& setting, std::uint64_t seed)
     : Bound(setting, std::max(setting.layout.inducing_count,
                               entry_curvature_width(setting.observations, setting.layout.dims))),
       seed_(seed),
+ sites_{likelihood_, prior_.beta(), setting.degrees_of_freedom},
+ ones_(backend_, 1, layout_.columns),
       basis_(backend_, layout_.inducing_count, layout_.inducing_count),
       rotated_whitener_(backend_, basis_.rows, basis_.rows),
       mean_(backend_, layout_.columns, basis_.rows),
       weighted_mean_(backend_, mean_.rows, mean_.cols),
-      weighted_shortfall_(backend_, mean_.rows, mean_.cols),
+      weighted_shortfall_(backend_, mean_.rows, mean_.cols + 1),
       divergence_(backend_, 1, mean_.rows),
       moments_(backend_, mean_.rows + mean_.cols, mean_.cols),
       a_(moments_.row_range(0, mean_.rows)),
       batch_(backend_, moments_.rows + mean_.rows, mean_.cols),
       batch_a_(batch_.row_range(0, mean_.rows)),
       batch_gram_(batch_.row_range(mean_.rows, mean_.cols)),
-      direction_(batch_.row_range(moments_.rows, mean_.rows)) {}
-
-void SampledBound::add_sample(const Rows& rows, ConstView points, bool second, View squares,
-                              View squared_features, Backward* backward, ConstView shortfall,
-                              View d_points) {
-  const Entries& entries = rows.tile.entries;
-  const Index size = basis_.rows;
-  const RbfChunk<double> chunk(backend_, Moment::psi1, {points}, prior_.kernel());
-  const RowArray features(backend_, size, points.rows);
-  const RowArray rotated(backend_, size, points.rows);
-  const EntryArray residuals(entries);
-  chunk.features(features);
-  backend_.multiply({rotated_whitener_, features, rotated});
-  entries.to_entries(rotated, mean_, residuals);
-  entries.apply(SampleResiduals{rows.tile.y, rows.tile.weights, residuals, squares, second});
-  entries.add_to_columns(rotated, residuals, direction_);
-  backend_.apply(size, points.rows,
-                 MultiplyElements{rotated, rotated, 0.5, second, squared_features});
-  if (!second) backend_.multiply({rotated, transposed(rotated), batch_gram_, Write::add});
-  if (!backward) return;
-
-  const RowArray d_rotated(backend_, size, points.rows);
-  entries.to_rows(weighted_mean_, residuals, d_rotated);
-  backend_.apply(size, points.rows, MultiplyElements{shortfall, rotated, 0.5, true, d_rotated});
-  backend_.multiply({d_rotated, transposed(rotated), backward->x, Write::add});
-  const View d_features = rotated;
-  backend_.multiply({transposed(rotated_whitener_), d_rotated, d_features});
-  ChunkGradients<double> out{{d_points}, nullptr, backward->d_kernel, second};
-  chunk.backward({Layout::feature_major, features, d_features}, out);
+      direction_(batch_.row_range(moments_.rows, mean_.rows)) {
+  backend_.fill(ones_, 1);
 }
 
-void SampledBound::move_latents(const Rows& rows, const Backward& backward, ConstView shortfall,
-                                const Latents<double>& gradient) {
-  const Index count = rows.set.count;
-  const Rbf<const double> kernel = prior_.kernel();
-  const RbfChunk<double> for_psi1(backend_, Moment::psi1, rows.latents, kernel);
-  const RowArray psi1(backend_, basis_.rows, count);
-  for_psi1.features(psi1);
-  const EntryCurvature curvatures(rows.tile, prior_, for_psi1, psi1, backward.for_mean);
-
-  const RowArray total_precision(backend_, 1, count);
-  const RowArray slopes(backend_, basis_.rows, count);
-  const RowArray rotated(backend_, basis_.rows, count);
-  rows.tile.entries.to_rows({prior_.beta(), mean_.rows, 1}, rows.tile.weights, total_precision);
-  for (Index q = 0; q < layout_.dims; ++q) {
-    find_psi1_slopes(backend_, for_psi1, psi1, q, slopes);
-    backend_.multiply({rotated_whitener_, slopes, rotated});
-    backend_.apply(rotated.rows, count,
-                   AddSlopeVariance{{},
-                                    rotated,
-                                    shortfall,
-                                    total_precision.data,
-                                    kernel.signal_variance,
-                                    &kernel.lengthscale[q],
-                                    curvatures.row(q * layout_.dims + q),
-                                    gradient.variance.col_range(q, 1)});
+void SampledBound::add_sample(const Rows& rows, ConstView points, Index number, ChunkSums& sums,
+                              Backward* backward) {
+  const Tile& tile = rows.tile;
+  const Entries& entries = tile.entries;
+  const double share = 1 / static_cast<double>(sums.samples);
+  const BasisColumns posterior = columns();
+  const PointSample sample(posterior, tile, points);
+  const EntryArray slopes(entries);
+  if (is_gaussian()) {
+    entries.to_entries(sample.rotated(), mean_, slopes);
+    entries.apply(SampleResiduals{tile.y, tile.weights, slopes, *sums.residuals, share, number > 0});
+    if (number == 0) entries.to_rows(weighted_shortfall_, tile.weights, sums.shortfalls);
+  } else {
+    const EntryArray precisions(entries);
+    sample.find_sites(sites_, share, slopes, precisions, *sums.sites);
+    entries.to_rows(weighted_shortfall_, precisions, sums.shortfalls);
   }
-  backward.mover.step(rows.set, rows.latents, gradient, curvatures);
+  entries.add_to_columns(sample.rotated(), slopes, direction_);
+  sample.add_squares(share, sums.squares);
+  if (number == 0) {
+    // Each row counts with its total precision, which the shortfalls end with, negated.
+    const RowArray weighted(backend_, basis_.rows, points.rows);
+    backend_.apply(weighted.rows, weighted.cols,
+                   ScaleColumns{sample.rotated(), sums.shortfalls.row(basis_.rows), weighted});
+    backend_.multiply(
+        {weighted, transposed(sample.rotated()), batch_gram_, Write::add, Shortcut::none, -1});
+  }
+  if (!backward) return;
+  sample.backward(slopes, sums.shortfalls, share, backward->x, sums.gradient(number),
+                  backward->d_kernel);
+}
+
+void SampledBound::move_latents(const Rows& rows, const ChunkSums& sums, const Backward& backward) {
+  const Index count = rows.set.count;
+  const Index dims = layout_.dims;
+  const PointChunk centre(backend_, prior_.kernel(), rows.latents.mean);
+  const RowArray curvatures(backend_, dims * dims, count);
+  const RowArray slope_variances(backend_, dims, count);
+  backend_.fill(slope_variances, 0);
+  const auto slopes_of_centre = [&](Index q, View slopes) {
+    const RowArray rotated(backend_, basis_.rows, count);
+    const RowArray prior_variance(backend_, 1, count);
+    centre.slopes(q, slopes);
+    centre.slope_variance(q, prior_variance.data);
+    backend_.multiply({rotated_whitener_, slopes, rotated});
+    backend_.apply(
+        rotated.rows, count,
+        AddSlopeVariance{{}, rotated, sums.shortfalls, prior_variance.data, slope_variances.row(q)});
+  };
+  find_entry_curvatures(rows.tile.entries, sums.weights, column_precisions(), dims,
+                        slopes_of_centre, backward.for_mean, curvatures);
+  const View diagonal(curvatures.data, dims, count, (dims + 1) * curvatures.stride);
+  backend_.apply(dims, count, Combine{1, diagonal, 1, slope_variances, diagonal});
+
+  const View d_mean = sums.gradient(0);
+  if (sums.samples > 1) backend_.apply(count, dims, Combine{1, d_mean, 1, sums.gradient(1), d_mean});
+  backward.mover.step(rows.set, NewtonSteps(backend_, rows.latents, {d_mean}, curvatures),
+                      &backward.clock->latent_rate);
+}
+
+void SampledBound::train_encoder(const Rows& rows, const ChunkSums& sums, double* d_weights) {
+  const ChunkLatents& latents = rows.latents;
+  const RowArray d_outputs(backend_, layout_.encoder.outputs(), rows.set.count);
+  backend_.apply(layout_.dims, rows.set.count,
+                 OutputGradients{sums.gradient(0), sums.gradient(1), sums.normals, latents.factor,
+                                 latents.pull, latents.precision, side().prior, rows.set,
+                                 d_outputs});
+  encode(rows.tile).backward(d_outputs, d_weights);
+}
+
+void SampledBound::add_rows(const Rows& rows, const SviClock* clock, Backward* backward) {
+  const ChunkLatents& latents = rows.latents;
+  ChunkSums sums(rows, basis_.rows, is_gaussian());
+  if (sums.samples == 1) {
+    add_sample(rows, latents.mean, 0, sums, backward);
+  } else {
+    const Scratch points(backend_, sums.normals.rows, sums.normals.cols);
+    backend_.apply(points.rows, points.cols, DrawNormals{rows.set, seed_, clock, sums.normals});
+    for (const Index number : {0, 1}) {
+      backend_.apply(points.rows, points.cols,
+                     SampleLatents{latents.mean, latents.variance, latents.factor,
+                                   latents.factor.given() ? layout_.dims : 0, sums.normals,
+                                   number == 0 ? 1.0 : -1.0, points});
+      add_sample(rows, points, number, sums, backward);
+    }
+  }
+  rows.tile.entries.add_to_columns(sums.squares.row_range(0, basis_.rows), sums.weights, batch_a_);
+  if (is_gaussian()) {
+    add_plain_sums(rows, sums.squares.row(basis_.rows), *sums.residuals);
+  } else {
+    add_site_sums(rows, sums.sites->value, sums.sites->by_beta);
+  }
+  if (backward && moves_latents_) move_latents(rows, sums, *backward);
+  if (backward && layout_.latent == Latent::encoder) train_encoder(rows, sums, backward->d_weights);
 }
 
 void SampledBound::pass(RowSet collected, const SviClock* clock, Backward* backward) {
-  const Index size = basis_.rows;
   start_collecting(collected);
   backend_.fill(batch_, 0);
   backend_.apply(
-      mean_.rows, size,
+      mean_.rows, mean_.cols,
       PrepareColumns{{}, spectrum(), mean_, weighted_mean_, weighted_shortfall_, divergence_.data});
-  for_each_collected_chunk([&](const Rows& rows) {
-    const Index count = rows.set.count;
-    const Entries& entries = rows.tile.entries;
-    const Scratch points(backend_, 2 * count, layout_.dims);
-    const LatentGradients gradient(backend_, rows.latents);
-    const RowArray shortfall(backend_, size, count);
-    const RowArray squared_features(backend_, size, count);
-    const EntryArray squares(entries);
-    backend_.apply(count, layout_.dims,
-                   MirroredSamples{rows.set, rows.latents.mean, rows.latents.variance, seed_, clock,
-                                   points, points.row_range(count, count)});
-    if (backward) entries.to_rows(weighted_shortfall_, rows.tile.weights, shortfall);
-    for (const bool second : {false, true}) {
-      add_sample(rows, points.row_range(second ? count : 0, count), second, squares,
-                 squared_features, backward, shortfall, gradient.mean);
-    }
-    entries.add_to_columns(squared_features, rows.tile.weights, batch_a_);
-    add_plain_sums(rows, squares);
-    if (backward) move_latents(rows, *backward, shortfall, gradient);
-  });
+  for_each_collected_chunk([&](const Rows& rows) { add_rows(rows, clock, backward); });
   workers_.sum(View(batch_.data, 1, batch_.size()));
   finish_collecting();
 }
@@ -122,16 +173,19 @@ void SampledBound::svi_pass(RowSet batch, const SviClock* clock, double* paramet
   const Scratch for_mean(backend_, mean_.rows, size);
   const Scratch x(backend_, size, size);
   const Scratch half(backend_, size, size);
-  RbfGradientSum d_kernel(backend_, size, layout_.dims);
+  const View d_weights(d_globals + layout_.first_weight(), 1, layout_.encoder.size());
+  RbfGradientSum d_kernel(backend_, size, layout_.kernel);
   backend_.multiply({basis_, prior_.whitener(), rotated_whitener_});
   backend_.multiply({mean_, rotated_whitener_, for_mean});
   backend_.fill(x, 0);
-  const LatentMover mover(backend_, prior_, &clock->latent_rate, layout_.means(parameters),
-                          layout_.log_variances(parameters));
-  Backward backward{d_kernel, x, for_mean, mover};
+  backend_.fill(d_weights, 0);
+  const LatentMover mover(backend_, prior_, side().prior, layout_.latent, layout_.means(parameters),
+                          layout_.spreads(parameters));
+  Backward backward{d_kernel, x, for_mean, mover, clock, d_weights.data};
   pass(batch, clock, &backward);
-  forget_loaded_rows();
+  if (moves_latents_) forget_loaded_rows();
   workers_.sum(View(x.data, 1, x.size()));
+  workers_.sum(d_weights);
   backend_.multiply({transposed(basis_), x, half});
   backend_.multiply({half, basis_, x});
   finish_gradient(x, d_kernel, d_globals);
@@ -147,32 +201,33 @@ void SampledBound::average_moments(const SviClock* clock) {
 }
 
 void SampledBound::move_means(const SviClock* clock) {
-  const Scratch per_column(backend_, 3, mean_.rows);
+  const Scratch per_column(backend_, 4, mean_.rows);
   double* slope = per_column.row(0);
   double* squared_norms = per_column.row(1);
-  const View data_curvature = per_column.row_range(2, 1);
+  const View totals = per_column.row_range(2, 2);  // The curvature, and the eighth powers.
   backend_.apply(mean_.rows, mean_.cols,
                  MeanDirections{{}, spectrum(), mean_, batch_scale(), direction_, slope});
   backend_.apply(mean_.rows, mean_.cols, RowDots{{}, direction_, direction_, squared_norms});
-  backend_.fill(data_curvature, 0);
+  backend_.fill(totals, 0);
+  const BasisColumns posterior = columns();
   for_each_collected_chunk([&](const Rows& rows) {
-    const Entries& entries = rows.tile.entries;
-    const RowArray features(backend_, mean_.cols, rows.set.count);
-    const RowArray rotated(backend_, mean_.cols, rows.set.count);
+    const Tile& tile = rows.tile;
+    const Entries& entries = tile.entries;
+    const PointSample centre(posterior, tile, rows.latents.mean);
     const EntryArray change(entries);
-    const EntryArray weighted(entries);
-    RbfChunk<double>(backend_, Moment::psi1, {rows.latents.mean}, prior_.kernel())
-        .features(features);
-    backend_.multiply({rotated_whitener_, features, rotated});
-    entries.to_entries(rotated, direction_, change);
-    entries.apply(WeighEntries{rows.tile.weights, change, weighted});
-    entries.apply(WeighEntries{weighted, change, weighted});
-    entries.add_column_totals(weighted, data_curvature.data);
+    const EntryArray curvature(entries);
+    if (!is_gaussian()) centre.guess_precisions(sites_, curvature);
+    entries.to_entries(centre.rotated(), direction_, change);
+    entries.apply(
+        StepPowers{is_gaussian() ? tile.weights : curvature, tile.observed, change, curvature});
+    entries.add_column_totals(curvature, totals.row(0));
+    if (!is_gaussian()) entries.add_column_totals(change, totals.row(1));
   });
-  workers_.sum(data_curvature);
+  workers_.sum(totals);
   backend_.apply(mean_.rows, mean_.cols,
-                 MoveColumnMeans{direction_, slope, squared_norms, data_curvature.data,
-                                 prior_.beta(), batch_scale(), clock, mean_});
+                 MoveColumnMeans{direction_, slope, squared_norms, totals.row(0),
+                                 is_gaussian() ? nullptr : totals.row(1), column_precisions(),
+                                 batch_scale(), clock, mean_});
 }
 
 void SampledBound::update_posterior(const SviClock* clock) {
@@ -242,7 +297,7 @@ void SampledBound::finish(const double* flat, Model& model) {
   model.inducing_mean = backend_.to_host(direction_);
   model.basis = backend_.to_host(basis_);
   model.spectrum = backend_.to_host(a_);
-  const std::vector<double> beta = backend_.to_host(prior_.beta(), mean_.rows);
+  const std::vector<double> beta = backend_.to_host(column_precisions(), mean_.rows);
   const DiagonalSpectrum on_host{model.spectrum.view(), beta.data()};
   for (Index d = 0; d < mean_.rows; ++d) {
     for (Index j = 0; j < mean_.cols; ++j) model.spectrum(d, j) = on_host(d, j);

@@ -4,11 +4,13 @@
 
 #include "model/bound.hpp"
 #include "model/latent_step.hpp"
+#include "model/point_sample.hpp"
 
 namespace gplvm {
 
-/// For wide data with holes, under SVI; see formulas/sampled_bound.hpp. An entry costs of order M,
-/// where a full covariance costs M^2, and q(v) takes 2 M values per column.
+/// For any kernel, likelihood and latent mode, under SVI; see formulas/sampled_bound.hpp. An entry
+/// costs of order M, where a full covariance costs M^2, and q(v) takes 2 M values per column. The
+/// survey of its observations must say that they are weighted.
 class SampledBound final : public Bound {
  public:
   SampledBound(const BoundSetting& setting, std::uint64_t seed);
@@ -25,18 +27,27 @@ class SampledBound final : public Bound {
 
  private:
   struct Backward;
+  struct ChunkSums;
   void pass(RowSet rows, const SviClock* clock, Backward* backward);
-  void add_sample(const Rows& rows, ConstView points, bool second, View squares,
-                  View squared_features, Backward* backward, ConstView shortfall, View d_points);
-  void move_latents(const Rows& rows, const Backward& backward, ConstView shortfall,
-                    const Latents<double>& gradient);
+  void add_rows(const Rows& rows, const SviClock* clock, Backward* backward);
+  void add_sample(const Rows& rows, ConstView points, Index number, ChunkSums& sums,
+                  Backward* backward);
+  void move_latents(const Rows& rows, const ChunkSums& sums, const Backward& backward);
+  void train_encoder(const Rows& rows, const ChunkSums& sums, double* d_weights);
   void average_moments(const SviClock* clock);
   void move_means(const SviClock* clock);
   void expected_errors(const PlainErrors& plain, double* out) override;
   ConstView inducing_divergence() const override { return divergence_; }
-  DiagonalSpectrum spectrum() const { return {a_, prior_.beta()}; }
+  /// What q(v) multiplies the weights by; see BasisColumns.
+  const double* column_precisions() const { return is_gaussian() ? prior_.beta() : ones_.data; }
+  DiagonalSpectrum spectrum() const { return {a_, column_precisions()}; }
+  BasisColumns columns() const {
+    return {prior_.kernel(), rotated_whitener_, mean_, weighted_mean_, weighted_shortfall_};
+  }
 
   std::uint64_t seed_;
+  SiteModel sites_;
+  Buffer<> ones_;
   Buffer<> basis_;
   Buffer<> rotated_whitener_;  // U L^-1
   Buffer<> mean_;
@@ -45,7 +56,7 @@ class SampledBound final : public Bound {
   Buffer<> divergence_;
   Buffer<> moments_;  // The running a, D x M, and then the features' second moment, M x M.
   View a_;
-  Buffer<> batch_;  // The batch's own two, and then sum_n weight residual w, D x M.
+  Buffer<> batch_;  // The batch's own two, and then sum_n slope w, D x M.
   View batch_a_;
   View batch_gram_;
   View direction_;

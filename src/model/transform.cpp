@@ -1,186 +1,210 @@
 // New rows' latents. Each starts at the training latent whose prediction fits it best, and climbs
-// its own part of the bound by Gauss-Newton steps while q(v) stays fixed.
+// its own part of the bound by Gauss-Newton steps while q(v) stays fixed. Where that part has no
+// closed form, the row climbs as a point, and then takes its covariance from the curvature there.
 #include <cmath>
 #include <limits>
 
 #include "gplvm/predict.hpp"
-#include "model/decoder.hpp"
-#include "model/latent_step.hpp"
+#include "model/candidates.hpp"
+#include "model/embedding_terms.hpp"
+#include "model/offsets.hpp"
+#include "model/side_information.hpp"
+#include "model/time_prior.hpp"
 #include "model/validation.hpp"
 
 namespace gplvm {
 namespace {
 
-constexpr Index kMostCandidates = 2048;
 // Every row takes them all, so that none depends on when the others are done.
 constexpr int kSteps = 50;
 
-/// Evenly spaced training latents, and the prior, with what each predicts.
-class Candidates {
- public:
-  Candidates(Backend& backend, const Model& model, Decoder& decoder)
-      : backend_(backend),
-        count_(1 + std::min({model.latent_mean.rows, kMostCandidates,
-                             std::max<Index>(64, kBlockValues / (2 * model.inducing_mean.rows))})),
-        mean_(backend, count_, model.inducing.cols),
-        variance_(backend, count_, model.inducing.cols),
-        prior_costs_(backend, 1, count_),
-        predictions_(backend, model.inducing_mean.rows, count_),
-        half_squares_(backend, predictions_.rows, count_) {
-    Gaussians chosen{Matrix(count_, mean_.cols), Matrix(count_, mean_.cols, 1)};
-    std::vector<double> costs(count_);
-    for (Index c = 1; c < count_; ++c) {
-      const Index n = (c - 1) * model.latent_mean.rows / (count_ - 1);
-      for (Index q = 0; q < mean_.cols; ++q) {
-        chosen.mean(c, q) = model.latent_mean(n, q);
-        chosen.variance(c, q) = model.latent_variance(n, q);
-        costs[c] += chosen.mean(c, q) * chosen.mean(c, q) / 2;
-      }
-    }
-    backend.from_host(mean_.data, chosen.mean.values);
-    backend.from_host(variance_.data, chosen.variance.values);
-    backend.from_host(prior_costs_.data, costs);
+/// A chunk's place in the search: its means over its log variances.
+struct SearchPoint : Scratch<double> {
+  SearchPoint(Backend& backend, Index count, Index dims) : Scratch(backend, 2 * count, dims) {}
+  View mean() const { return row_range(0, rows / 2); }
+  View log_variance() const { return row_range(rows / 2, rows / 2); }
+};
 
-    const RowArray psi1(backend, model.inducing.rows, count_);
-    RbfChunk<double>(backend, Moment::psi1, {mean_, variance_}, decoder.prior().kernel())
-        .features(psi1);
-    backend.multiply({decoder.coefficients().for_mean(), psi1, predictions_});
-    backend.apply(predictions_.rows, count_,
-                  MultiplyElements{predictions_, predictions_, -0.5, false, half_squares_});
+class Search {
+ public:
+  Search(Backend& backend, const Prior& prior, const EmbeddingTerms& terms, Latent mode,
+         const SideInputs& side, Index count)
+      : backend_(backend),
+        prior_(prior),
+        terms_(terms),
+        mode_(mode),
+        rows_{0, count},
+        dims_(prior.layout().dims),
+        reader_(backend, mode, dims_, side, count),
+        values_(backend, 1, count) {}
+
+  /// Replaces the point by the best that is found.
+  void climb(const SearchPoint& trial) const {
+    const Index count = rows_.count;
+    const SearchPoint best(backend_, count, dims_);
+    const RowArray best_steps(backend_, 2 * dims_, count);
+    const Scratch per_row(backend_, 3, count);
+    double* kept = per_row.row(0);
+    const View best_value = per_row.row_range(1, 1);
+    const View rates = per_row.row_range(2, 1);
+    backend_.fill(best_value, -std::numeric_limits<double>::infinity());
+    backend_.fill(rates, 0.5);
+    backend_.fill(best, std::numeric_limits<double>::quiet_NaN());
+    const LatentMover mover(backend_, prior_, {}, mode_, trial.mean(), trial.log_variance());
+    for (int step = 0; step < kSteps; ++step) {
+      at(trial, [&](const ChunkLatents& latents, const NewtonSteps& steps) {
+        steps.solve();
+        backend_.apply(
+            count, dims_,
+            JudgeTrials{{}, latents.divergence, values_.data, best_value.data, rates.data, kept});
+        backend_.apply(count, dims_, SettleTrials{kept, false, trial.mean(), best.mean()});
+        backend_.apply(count, dims_,
+                       SettleTrials{kept, false, trial.log_variance(), best.log_variance()});
+        backend_.apply(steps.rows, count, SettleTrials{kept, true, steps, best_steps});
+        mover.move(rows_, steps, rates.data, 1);
+      });
+    }
+    backend_.copy(View(best), View(trial));
   }
 
-  void choose(const Entries& entries, ConstView precisions, ConstView weighted_y, View mean,
-              View log_variance) const {
-    const RowArray fits(backend_, count_, entries.rows());
-    entries.to_rows(predictions_, weighted_y, fits);
-    entries.to_rows(half_squares_, precisions, fits, Write::add);
-    backend_.apply(1, entries.rows(),
-                   ChooseStarts{fits, prior_costs_.data, mean_, variance_, mean, log_variance});
+  /// Laplace's approximation at the point, in the form that `mode` keeps.
+  void find_spreads(const SearchPoint& point, Latent mode, View spreads) const {
+    const LatentMover mover(backend_, prior_, {}, mode, point.mean(), spreads);
+    at(point,
+       [&](const ChunkLatents&, const NewtonSteps& steps) { mover.set_spreads(rows_, steps); });
   }
 
  private:
+  template <class Visit>
+  void at(const SearchPoint& point, Visit visit) const {
+    const ChunkLatents latents = reader_.read(point.mean(), point.log_variance(), rows_);
+    const Latents<const double> inputs{latents.mean,
+                                       is_point(mode_) ? ConstView() : latents.variance};
+    const LatentGradients gradient(backend_, inputs);
+    const RowArray curvatures(backend_, dims_ * dims_, rows_.count);
+    terms_.evaluate(inputs, values_.data, gradient, curvatures);
+    visit(latents, NewtonSteps(backend_, latents, gradient, curvatures));
+  }
+
   Backend& backend_;
-  Index count_;
-  Buffer<> mean_;
-  Buffer<> variance_;
-  Buffer<> prior_costs_;
-  Buffer<> predictions_;
-  Buffer<> half_squares_;  // Negated.
+  const Prior& prior_;
+  const EmbeddingTerms& terms_;
+  Latent mode_;
+  RowSet rows_;
+  Index dims_;
+  LatentReader reader_;
+  Scratch<> values_;
 };
 
-/// A chunk's point in the search and what was learnt there, all rows x Q.
-struct SearchState : Scratch<double> {
-  static constexpr Index kArrays = 4;
-  SearchState(Backend& backend, Index count, Index dims)
-      : Scratch(backend, kArrays * count, dims) {}
-  View array(Index i) const { return row_range(i * rows / kArrays, rows / kArrays); }
-  View mean() const { return array(0); }
-  View log_variance() const { return array(1); }
-  View variance() const { return array(2); }
-  View d_variance() const { return array(3); }
-};
+SideInputs row_range(const SideInputs& side, Index first, Index count) {
+  return {{side.prior.mean.row_range(first, count), side.prior.variance.row_range(first, count)},
+          side.covariates.row_range(first, count),
+          side.covariate_variance.row_range(first, count)};
+}
 
-/// The data term of a row is d_terms . terms + d_psi1 . Psi1, up to a constant.
-void climb(Decoder& decoder, const Tile& tile, ConstView d_terms, ConstView d_psi1,
-           const SearchState& trial, const SearchState& best) {
-  Backend& backend = tile.entries.backend();
-  const Prior& prior = decoder.prior();
-  const Index count = tile.entries.rows();
-  const Index dims = trial.cols;
-  const RowArray best_steps(backend, dims, count);
-  const Scratch per_row(backend, 4, count);
-  double* data_term = per_row.row(0);
-  double* kept = per_row.row(1);
-  const View best_value = per_row.row_range(2, 1);
-  const View rates = per_row.row_range(3, 1);
-  backend.fill(best_value, -std::numeric_limits<double>::infinity());
-  backend.fill(rates, 0.5);
-  backend.fill(best, std::numeric_limits<double>::quiet_NaN());
+Index chunk_rows_for(const Observations& observations, Decoder& decoder) {
+  const Index width = std::max({2 * decoder.terms().pair_count(),
+                                entry_curvature_width(observations, decoder.prior().layout().dims),
+                                Candidates::kMost});
+  // Coefficients that come in blocks are worked out again for every chunk, so chunks are then
+  // large.
+  return std::max(observations.backend().chunk_rows(width),
+                  decoder.coefficients().fits_in_one_block() ? 0 : kBlockValues / (2 * width));
+}
 
-  for (int step = 0; step < kSteps; ++step) {
-    const Scratch divergence(backend, count, dims);
-    const Scratch d_mean(backend, count, dims);
-    RbfGradientSum unused(backend, d_psi1.rows, dims);
-    backend.apply(count, dims,
-                  ReadLatents{trial.mean(),
-                              trial.log_variance(),
-                              {0, count},
-                              trial.mean(),
-                              trial.variance(),
-                              divergence});
-    const StatisticsChunk chunk(backend, prior.kernel(), prior.whitener(),
-                                {trial.mean(), trial.variance()});
-    decoder.terms().backward(chunk, d_terms, d_psi1,
-                             {{d_mean, trial.d_variance()}, data_term, unused});
-    const EntryCurvature curvatures(tile, prior, chunk.for_psi1, chunk.psi1,
-                                    decoder.coefficients().for_mean());
-    const NewtonSteps steps(backend, trial.mean(), {d_mean, trial.d_variance()}, curvatures);
+/// Gives the rows latents of the form `mode`.
+void search_rows(const Model& model, const Observations& observations, const SideInputs& side,
+                 Latent mode, Embedding& out) {
+  Backend& backend = observations.backend();
+  Decoder decoder(backend, model);
+  const Candidates candidates(backend, model, decoder);
+  const Index dims = model.latent_dim();
+  const bool closed_form = model.latent == Latent::bayesian &&
+                           model.likelihood == Likelihood::gaussian &&
+                           decoder.prior().layout().kernel.is_plain_rbf();
+  const Latent climbing = closed_form || model.latent == Latent::point ? model.latent : Latent::map;
+  const Index chunk_rows = chunk_rows_for(observations, decoder);
+  const TileReader reader(observations, chunk_rows);
+  for_each_chunk(observations.rows(), chunk_rows, [&](Index first, Index count) {
+    const Tile tile = reader.read({first, count});
+    const SideInputs own = row_range(side, first, count);
+    const SearchPoint point(backend, count, dims);
+    const Scratch spreads(backend, count, mode == Latent::full ? packed_size(dims) : dims);
+    candidates.choose(tile, own.prior, point.mean(), point.log_variance());
+    const auto terms = embedding_terms(model, decoder, tile);
+    const Search search(backend, decoder.prior(), *terms, climbing, own, count);
+    search.climb(point);
+    if (climbing != mode) search.find_spreads(point, mode, spreads);
+    const LatentReader result(backend, mode, dims, own, count);
+    download_latents(
+        backend,
+        result.read(point.mean(), climbing != mode ? View(spreads) : point.log_variance(),
+                    {0, count}),
+        first, out.mean, out.variance, out.covariance);
+  });
+}
 
-    backend.apply(count, dims,
-                  JudgeTrials{{}, divergence, data_term, best_value.data, rates.data, kept});
-    for (Index i = 0; i < SearchState::kArrays; ++i)
-      backend.apply(count, dims, SettleTrials{kept, false, trial.array(i), best.array(i)});
-    backend.apply(dims, count, SettleTrials{kept, true, steps, best_steps});
-    backend.apply(count, dims,
-                  MoveLatents{{0, count},
-                              steps,
-                              trial.variance(),
-                              trial.d_variance(),
-                              prior.kernel().lengthscale.data(),
-                              rates.data,
-                              1,
-                              trial.mean(),
-                              trial.log_variance()});
+/// For an encoder, or for rows that have only covariates.
+void read_rows(const Model& model, const Observations& observations, const SideInputs& side,
+               Embedding& out) {
+  Backend& backend = observations.backend();
+  const EncoderLayout layout = layout_of(model).encoder;
+  const Index chunk_rows =
+      backend.chunk_rows(std::max({observations.chunk_width(), layout.width, layout.outputs()}));
+  const Buffer<> weights = to_device(backend, model.encoder);
+  const TileReader tiles(observations, chunk_rows);
+  const LatentReader reader(backend, model.latent, layout.dims, side,
+                            std::min(chunk_rows, observations.rows()));
+  for_each_chunk(observations.rows(), chunk_rows, [&](Index first, Index count) {
+    const RowSet rows{first, count};
+    const Tile tile = tiles.read(rows);
+    download_latents(backend,
+                     layout.dims > 0 ? reader.read(EncoderPass(layout, weights.data, tile), rows)
+                                     : reader.read({}, {}, rows),
+                     first, out.mean, out.variance, out.covariance);
+  });
+}
+
+void follow_time(const Model& model, const RowFacts& facts, Embedding& out) {
+  const Index dims = model.latent_dim();
+  smooth_over_time(facts, time_band(facts, model.time_scale), out.mean.view().col_range(0, dims),
+                   out.variance.view().col_range(0, dims));
+  for (Index n = 0; n < out.mean.rows; ++n) {
+    for (Index q = 0; q < dims; ++q) {
+      if (is_point(model.latent)) out.variance(n, q) = 0;
+      if (out.covariance.rows > 0) out.covariance(n, packed_index(q, q)) = out.variance(n, q);
+    }
   }
 }
 
 }  // namespace
 
-Gaussians transform(Context& context, const Model& model, const Data& data) {
+Embedding transform(Context& context, const Model& model, const Data& data) {
   validate_for_prediction(model);
   DataSurvey survey = survey_for(model, data);
+  check_rows_for(model, data, survey.rows);
   survey.weighted = true;  // One path serves rows with holes and without.
+  Standardization standardization = standardization_of(model);
+  standardization.row_offset = known_row_offsets(data.rows, model.typical_exposure);
+  if (model.row_shrinkage > 0) add_row_effects(data, survey, model.row_shrinkage, standardization);
+
   Backend& backend = context.backend();
-  const Observations observations(backend, data, survey, standardization_of(model));
-  Decoder decoder(backend, model);
-  const Candidates candidates(backend, model, decoder);
-  const Index dims = model.inducing.cols;
-  const Index term_count = 2 * decoder.terms().pair_count();
-
-  // Coefficients that come in blocks are worked out again for every chunk, so chunks are then
-  // large.
-  const Index width =
-      std::max({term_count, entry_curvature_width(observations, dims), kMostCandidates});
-  const Index chunk_rows =
-      std::max(backend.chunk_rows(width),
-               decoder.coefficients().fits_in_one_block() ? 0 : kBlockValues / (2 * width));
-  const TileReader reader(observations, chunk_rows);
-  Gaussians result{Matrix(survey.rows, dims), Matrix(survey.rows, dims)};
-  for_each_chunk(survey.rows, chunk_rows, [&](Index first, Index count) {
-    const Tile tile = reader.read({first, count});
-    const Entries& entries = tile.entries;
-    const EntryArray precisions(entries);
-    const EntryArray weighted_y(entries);
-    entries.apply(WeighEntries{tile.weights, {}, precisions, decoder.prior().beta()});
-    entries.apply(WeighEntries{precisions, tile.y, weighted_y});
-    const SearchState trial(backend, count, dims);
-    const SearchState best(backend, count, dims);
-    candidates.choose(entries, precisions, weighted_y, trial.mean(), trial.log_variance());
-
-    const RowArray d_terms(backend, term_count, count);
-    const RowArray d_psi1(backend, model.inducing.rows, count);
-    entries.to_rows(decoder.coefficients().for_mean(), weighted_y, d_psi1);
-    entries.apply(WeighEntries{precisions, {}, precisions, nullptr, -0.5});
-    decoder.coefficients().for_each_block([&](Index first_column, ConstView block) {
-      entries.to_rows(block, precisions, d_terms, first_column == 0 ? Write::replace : Write::add,
-                      first_column);
-    });
-    climb(decoder, tile, d_terms, d_psi1, trial, best);
-    backend.download(&result.mean(first, 0), best.mean().data, count * dims * sizeof(double));
-    backend.download(&result.variance(first, 0), best.variance().data,
-                     count * dims * sizeof(double));
-  });
+  const Observations observations(backend, data, survey, standardization);
+  const SideInformation side(backend, data.rows, 0);
+  const Index dims = model.latent_dim();
+  Embedding result{
+      Matrix(survey.rows, model.inducing.cols), Matrix(survey.rows, model.inducing.cols),
+      has_full_covariance(model.latent) ? Matrix(survey.rows, packed_size(dims)) : Matrix(),
+      standardization.row_offset};
+  const bool timed = !data.rows.time.empty();
+  if (model.latent == Latent::encoder || dims == 0) {
+    read_rows(model, observations, side.inputs(), result);
+  } else {
+    search_rows(model, observations, side.inputs(), timed ? Latent::bayesian : model.latent,
+                result);
+  }
   require_finite_result(result.mean);
+  if (timed) follow_time(model, data.rows, result);
   return result;
 }
 

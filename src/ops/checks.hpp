@@ -53,6 +53,11 @@ void require_host_shape(std::string_view name, MatrixView<T> view, Index rows, I
   require_on_host(name, view.data, view.size());
 }
 
+template <class T>
+void allow_size(std::string_view name, std::span<T> values, Index size) {
+  if (!values.empty()) require_size(name, values, size);
+}
+
 inline void require_reachable(const Backend& backend, std::string_view name, const void* data,
                               Index size) {
   if (size == 0 || backend.can_reach(data)) return;

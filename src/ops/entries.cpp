@@ -38,11 +38,12 @@ void Entries::add_to_columns(ConstView row_side, ConstView values, View column_s
   });
 }
 
-void Entries::add_column_totals(ConstView values, double* totals) const {
+void Entries::add_column_totals(ConstView values, double* totals, const double* row_factors) const {
   const Scratch ones(*backend_, 1, rows());
-  backend_->fill(ones, 1);
-  if (is_sparse()) return add_to_columns(ones, values, View(totals, columns_, 1));
-  backend_->multiply({ones, values.row_range(0, rows()), View(totals, 1, columns_), Write::add});
+  if (!row_factors) backend_->fill(ones, 1);
+  const ConstView factors(row_factors ? row_factors : ones.data, 1, rows());
+  if (is_sparse()) return add_to_columns(factors, values, View(totals, columns_, 1));
+  backend_->multiply({factors, values.row_range(0, rows()), View(totals, 1, columns_), Write::add});
 }
 
 void Entries::to_rows(ConstView column_side, ConstView values, View row_side, Write write,

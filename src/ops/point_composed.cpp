@@ -47,7 +47,7 @@ class Factor {
     if (is_linear()) {
       backend_.multiply({v(), u(), value()});
       backend_.fill(spare, 0);
-      backend_.apply(width_, rows_, AddColumnSquares{{}, u(), spare.data});
+      backend_.apply(width_, rows_, AddColumnDots{{}, u(), u(), spare.data});
       return;
     }
     backend_.fill(spare, 1);

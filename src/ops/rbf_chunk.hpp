@@ -81,6 +81,7 @@ struct ChunkGradients {
   T* weights;  ///< May be null.
   RbfGradientSum& kernel;
   bool started = false;  ///< Whether the rows' gradients hold something to add to.
+  const T* psi0_cotangent = nullptr;  ///< Per row, for the operations that know of Psi0.
 };
 
 /// Which expectation the features serve; the value is the power of formulas/rbf.hpp.

@@ -49,7 +49,7 @@ void rbf_row_psi2_vjp(Context& context, const Latents<const double>& latents,
   const Scratch identity(backend, shape.inducing, shape.inducing);
   backend.fill(identity, 0);
   backend.fill(View(identity.data, identity.rows, 1, identity.stride + 1), 1);
-  const RowTerms terms(backend, kernel, identity);
+  const RowTerms terms(backend, kernel.inducing, identity);
   RbfGradientSum d_kernel_sum(backend, shape.inducing, shape.dims);
   for_each_chunk(shape.rows, terms.chunk_rows(), [&](Index first, Index count) {
     const StatisticsChunk chunk(backend, kernel, identity, row_range(latents, first, count));

@@ -34,20 +34,49 @@ class Weighted {
 
 }  // namespace
 
-StatisticsChunk::StatisticsChunk(Backend& backend, const Rbf<const double>& kernel,
+StatisticsChunk::StatisticsChunk(Backend& on, const Rbf<const double>& kernel,
                                  ConstView whitener, const Latents<const double>& row_latents,
                                  ConstView row_values, const double* row_weights)
-    : latents(row_latents),
+    : backend(on),
+      latents(row_latents),
       y(row_values),
       weights(row_weights),
-      for_psi1(backend, Moment::psi1, latents, kernel, weights),
-      for_psi2(backend, Moment::psi2, latents, kernel, weights),
-      psi1(backend, whitener.rows, latents.mean.rows),
-      features(backend, whitener.rows, latents.mean.rows),
+      for_psi1(std::in_place, backend, Moment::psi1, latents, kernel, weights),
+      for_psi2(std::in_place, backend, Moment::psi2, latents, kernel, weights),
+      storage(backend, 2 * whitener.rows + 1, latents.mean.rows),
+      psi0(storage.row(2 * whitener.rows)),
+      psi1(storage.row_range(0, whitener.rows)),
+      features(storage.row_range(whitener.rows, whitener.rows)),
       whitened(backend, whitener.rows, latents.mean.rows) {
-  for_psi1.features(psi1);
-  for_psi2.features(features);
+  backend.apply(1, storage.cols,
+                Fill<double>{storage.row_range(2 * whitener.rows, 1), 0, kernel.signal_variance});
+  for_psi1->features(storage.row_range(0, whitener.rows));
+  for_psi2->features(storage.row_range(whitener.rows, whitener.rows));
   whiten(backend, whitener, features, whitened);
+}
+
+StatisticsChunk::StatisticsChunk(Backend& on, const KernelView& kernel, ConstView whitener,
+                                 ConstView row_points, ConstView row_values)
+    : backend(on),
+      latents{row_points},
+      y(row_values),
+      points(std::in_place, backend, kernel, row_points),
+      storage(backend, 0, 0),
+      psi0(points->diagonal()),
+      psi1(points->features()),
+      features(psi1),
+      whitened(backend, whitener.rows, row_points.rows) {
+  whiten(backend, whitener, features, whitened);
+}
+
+void StatisticsChunk::backward(ConstView d_psi1, ChunkGradients<double>& out) const {
+  if (points) {
+    return points->backward(d_psi1, out.psi0_cotangent, out.latents.mean, out.started, out.kernel);
+  }
+  for_psi1->backward({Layout::feature_major, psi1, d_psi1}, out);
+  if (!out.psi0_cotangent) return;
+  backend.apply(1, psi1.cols,
+                AddTotal<double>{{}, out.psi0_cotangent, 1, 1, out.kernel.signal_variance});
 }
 
 StatisticsSum::StatisticsSum(Backend& backend, ConstView whitener, Index columns)
@@ -70,7 +99,7 @@ void StatisticsSum::add_products(const StatisticsChunk& chunk) {
 void StatisticsSum::add(const StatisticsChunk& chunk) {
   add_products(chunk);
   if (chunk.latents.variance.given()) {
-    backend_.run(PairSums<double>{chunk.for_psi2.pair_inputs(chunk.features, kExpm1), remainder_});
+    backend_.run(PairSums<double>{chunk.for_psi2->pair_inputs(chunk.features, kExpm1), remainder_});
   }
 }
 
@@ -109,14 +138,16 @@ void StatisticsVjp::add(const StatisticsChunk& chunk, ChunkGradients<double> out
   }
   const RowArray cotangent(backend_, chunk.psi1.rows, chunk.y.rows);
   backend_.multiply({d_projection_, transposed(chunk.y), cotangent});
-  chunk.for_psi1.backward({Layout::feature_major, chunk.psi1, cotangent}, out);
+  if (chunk.points) backend_.multiply({d_features_map_, chunk.whitened, cotangent, Write::add});
+  chunk.backward(cotangent, out);
+  if (chunk.points) return;
 
   backend_.multiply({d_features_map_, chunk.whitened, cotangent});
   if (chunk.latents.variance.given()) {
-    chunk.for_psi2.backward_through_pairs(chunk.features, kExpm1, pair_cotangent_, cotangent, out,
+    chunk.for_psi2->backward_through_pairs(chunk.features, kExpm1, pair_cotangent_, cotangent, out,
                                           sum ? sum->remainder_ : View());
   } else {
-    chunk.for_psi2.backward({Layout::feature_major, chunk.features, cotangent}, out);
+    chunk.for_psi2->backward({Layout::feature_major, chunk.features, cotangent}, out);
   }
 }
 

@@ -6,26 +6,38 @@
 // large part is whitened before it is squared, and what is left is small.
 #pragma once
 
+#include <optional>
+
 #include "backend/backend.hpp"
 #include "gplvm/ops.hpp"
-#include "ops/rbf_chunk.hpp"
+#include "ops/point_kernel.hpp"
 
 namespace gplvm {
 
 /// What both passes need of at most Backend::chunk_rows rows.
 struct StatisticsChunk {
   /// `whitener` is L^-1, and `row_weights` may be null.
-  StatisticsChunk(Backend& backend, const Rbf<const double>& kernel, ConstView whitener,
+  StatisticsChunk(Backend& on, const Rbf<const double>& kernel, ConstView whitener,
                   const Latents<const double>& row_latents, ConstView row_values = {},
                   const double* row_weights = nullptr);
+  /// Any kernel, at points. There H is Psi1, and nothing is left beside W W^T.
+  StatisticsChunk(Backend& on, const KernelView& kernel, ConstView whitener,
+                  ConstView row_points, ConstView row_values = {});
 
+  /// Through Psi0 and Psi1. At points, `d_psi1` must include what H gets.
+  void backward(ConstView d_psi1, ChunkGradients<double>& out) const;
+
+  Backend& backend;
   Latents<const double> latents;
   ConstView y;
-  const double* weights;
-  RbfChunk<double> for_psi1;
-  RbfChunk<double> for_psi2;
-  RowArray<> psi1;
-  RowArray<> features;  ///< H
+  const double* weights = nullptr;
+  std::optional<RbfChunk<double>> for_psi1;  ///< Either these two,
+  std::optional<RbfChunk<double>> for_psi2;
+  std::optional<PointChunk> points;  ///< or this.
+  RowArray<> storage;
+  const double* psi0;
+  ConstView psi1;
+  ConstView features;   ///< H
   RowArray<> whitened;  ///< W
 };
 

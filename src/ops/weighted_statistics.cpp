@@ -20,20 +20,24 @@ Index checked_pair_count(Index inducing_count) {
 
 }  // namespace
 
-RowTerms::RowTerms(Backend& backend, const Rbf<const double>& kernel, ConstView whitener)
+RowTerms::RowTerms(Backend& backend, ConstView inducing, ConstView whitener)
     : backend_(backend),
-      kernel_(kernel),
+      inducing_(inducing),
       whitener_(whitener),
       indices_(backend, 2, checked_pair_count(whitener.rows)),
       pairs_{indices_.row(0), indices_.row(1)},
-      squares_(backend, indices_.cols, kernel.inducing.cols) {
-  backend.apply(whitener.rows, whitener.rows, ListPairs{kernel.inducing, pairs_, squares_});
+      squares_(backend, indices_.cols, inducing.cols) {
+  backend.apply(whitener.rows, whitener.rows, ListPairs{inducing, pairs_, squares_});
 }
 
 void RowTerms::find(const StatisticsChunk& chunk, View out) const {
   const View remainder = out.row_range(pair_count(), pair_count());
+  if (chunk.points) {
+    backend_.fill(remainder, 0);
+  } else {
   backend_.multiply(
-      {squares_, chunk.for_psi2.rate(), remainder, Write::replace, Shortcut::none, -1});
+      {squares_, chunk.for_psi2->rate(), remainder, Write::replace, Shortcut::none, -1});
+  }
   backend_.apply(pair_count(), out.cols,
                  FinishRowTerms{pairs_, chunk.whitened, chunk.features, out, remainder});
 }
@@ -42,21 +46,23 @@ void RowTerms::backward(const StatisticsChunk& chunk, ConstView d_terms, ConstVi
                         ChunkGradients<double> out) const {
   const Index rows = d_terms.cols;
   const Index size = whitener_.rows;
-  const ConstView rate = chunk.for_psi2.rate();
   const RowArray by_log_features(backend_, pair_count(), rows);
-  const RowArray decay(backend_, pair_count(), rows);
-  backend_.multiply({squares_, rate, decay, Write::replace, Shortcut::none, -1});
-  backend_.apply(
-      pair_count(), rows,
-      RowTermGradients{pairs_, chunk.features, d_terms.row_range(pair_count(), pair_count()),
-                       by_log_features, decay});
-
-  const RowArray d_rate(backend_, rate.rows, rows);
-  const Scratch d_squares(backend_, pair_count(), rate.rows);
-  backend_.multiply({transposed(squares_), decay, d_rate, Write::replace, Shortcut::none, -1});
-  backend_.multiply({decay, transposed(rate), d_squares, Write::replace, Shortcut::none, -1});
-  backend_.apply(size, rate.rows,
-                 InducingFromSquares{kernel_.inducing, d_squares, out.kernel.inducing});
+  const RowArray d_rate(backend_, inducing_.cols, rows);
+  if (chunk.points) {
+    backend_.fill(by_log_features, 0);
+  } else {
+    const ConstView rate = chunk.for_psi2->rate();
+    const RowArray decay(backend_, pair_count(), rows);
+    const Scratch d_squares(backend_, pair_count(), rate.rows);
+    backend_.multiply({squares_, rate, decay, Write::replace, Shortcut::none, -1});
+    backend_.apply(
+        pair_count(), rows,
+        RowTermGradients{pairs_, chunk.features, d_terms.row_range(pair_count(), pair_count()),
+                         by_log_features, decay});
+    backend_.multiply({transposed(squares_), decay, d_rate, Write::replace, Shortcut::none, -1});
+    backend_.multiply({decay, transposed(rate), d_squares, Write::replace, Shortcut::none, -1});
+    backend_.apply(size, rate.rows, InducingFromSquares{inducing_, d_squares, out.kernel.inducing});
+  }
 
   const RowArray d_whitened(backend_, size, rows);
   const RowArray d_features(backend_, size, rows);
@@ -66,8 +72,12 @@ void RowTerms::backward(const StatisticsChunk& chunk, ConstView d_terms, ConstVi
                      {}, chunk.whitened, d_terms, by_log_features, d_whitened, d_log_features});
   backend_.multiply(
       {transposed(whitener_), d_whitened, d_features, Write::replace, Shortcut::left_is_upper});
-  chunk.for_psi1.backward({Layout::feature_major, chunk.psi1, d_psi1}, out);
-  chunk.for_psi2.backward({Layout::feature_major, chunk.features, d_features, d_log_features}, out,
+  if (chunk.points) {
+    backend_.apply(size, rows, Combine{1, d_features, 1, d_psi1, d_features});
+    return chunk.backward(d_features, out);
+  }
+  chunk.backward(d_psi1, out);
+  chunk.for_psi2->backward({Layout::feature_major, chunk.features, d_features, d_log_features}, out,
                           d_rate);
 }
 
@@ -162,24 +172,37 @@ void ColumnCoefficients::for_each_block(const std::function<void(Index, ConstVie
 }
 
 void predict_moments(const RowTerms& terms, ColumnCoefficients& coefficients,
-                     const Latents<const double>& latents, const Entries& entries,
+                     const RowExpectations& expectations, const Entries& entries,
                      const EntryMoments<double>& out) {
   Backend& backend = terms.backend();
   coefficients.for_each_block([&](Index first_column, ConstView block) {
     for_each_chunk(entries.rows(), terms.chunk_rows(), [&](Index first, Index count) {
-      const StatisticsChunk chunk(backend, terms.kernel(), terms.whitener(),
-                                  row_range(latents, first, count));
-      const Entries part = entries.part(first, count);
       const RowArray row_terms(backend, block.cols, count);
-      terms.find(chunk, row_terms);
-      part.to_entries(row_terms, block, entries.part_of(out.variance, first, count), Write::replace,
-                      first_column);
-      part.to_entries(chunk.psi1, coefficients.for_mean().row_range(first_column, block.rows),
-                      entries.part_of(out.mean, first, count), Write::replace, first_column);
+      const RowArray psi1(backend, terms.whitener().rows, count);
+      const RowArray psi0(backend, 1, count);
+      bool started = false;
+      expectations(first, count, [&](const StatisticsChunk& chunk, double share) {
+        const auto add = [&](ConstView from, View to) {
+          if (!started) return backend.copy(from, to, Part::all, share);
+          backend.apply(to.rows, count, Combine{share, from, 1, to, to});
+        };
+        const RowArray own(backend, share < 1 ? block.cols : 0, count);
+        terms.find(chunk, share < 1 ? own : row_terms);
+        if (share < 1) add(own, row_terms);
+        add(chunk.psi1, psi1);
+        add({chunk.psi0, 1, count}, psi0);
+        started = true;
+      });
+      const Entries part = entries.part(first, count);
+      const View mean = entries.part_of(out.mean, first, count);
+      const View variance = entries.part_of(out.variance, first, count);
+      part.to_entries(row_terms, block, variance, Write::replace, first_column);
+      part.to_entries(psi1, coefficients.for_mean().row_range(first_column, block.rows), mean,
+                      Write::replace, first_column);
+      if (first_column + block.rows == entries.columns())
+        part.apply(FinishVariance{mean, variance, psi0.data});
     });
   });
-  backend.apply(out.mean.rows, out.mean.cols,
-                FinishVariance{out.mean, out.variance, terms.kernel().signal_variance});
 }
 
 }  // namespace gplvm

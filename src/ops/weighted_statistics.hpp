@@ -13,10 +13,9 @@ namespace gplvm {
 class RowTerms {
  public:
   /// `whitener` is L^-1.
-  RowTerms(Backend& backend, const Rbf<const double>& kernel, ConstView whitener);
+  RowTerms(Backend& backend, ConstView inducing, ConstView whitener);
 
   Backend& backend() const { return backend_; }
-  const Rbf<const double>& kernel() const { return kernel_; }
   ConstView whitener() const { return whitener_; }
   const PairIndices& pairs() const { return pairs_; }
   Index pair_count() const { return squares_.rows; }
@@ -38,7 +37,7 @@ class RowTerms {
 
  private:
   Backend& backend_;
-  Rbf<const double> kernel_;
+  ConstView inducing_;
   ConstView whitener_;
   Scratch<std::int32_t> indices_;
   PairIndices pairs_;
@@ -94,7 +93,7 @@ class ColumnCoefficients {
   /// D x M: the predicted mean is Psi1 times this.
   ConstView for_mean() const { return for_mean_; }
   bool fits_in_one_block() const { return block_.rows == mean_.rows; }
-  /// Calls visit(first, block): E f^2 - sigma^2 is a row's terms times `block`, columns x 2 P.
+  /// Calls visit(first, block): E f^2 - Psi0 is a row's terms times `block`, columns x 2 P.
   void for_each_block(const std::function<void(Index, ConstView)>& visit);
 
  private:
@@ -109,8 +108,12 @@ class ColumnCoefficients {
 /// The values of one block of coefficients, or of the rows' terms that wait for all blocks.
 inline constexpr Index kBlockValues = Index{1} << 25;
 
+/// Shows `visit` one or more chunks that stand for rows [first, first + count), each with its share.
+using VisitShare = std::function<void(const StatisticsChunk& chunk, double share)>;
+using RowExpectations = std::function<void(Index first, Index count, const VisitShare& visit)>;
+
 void predict_moments(const RowTerms& terms, ColumnCoefficients& coefficients,
-                     const Latents<const double>& latents, const Entries& entries,
+                     const RowExpectations& expectations, const Entries& entries,
                      const EntryMoments<double>& out);
 
 }  // namespace gplvm

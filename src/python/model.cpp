@@ -70,7 +70,9 @@ auto without_gil(const Work& work) {
   return work();
 }
 
-std::pair<NumpyArray, NumpyArray> to_numpy(Gaussians result) {
+template <class Moments>
+requires requires(Moments moments) { moments.variance; }
+std::pair<NumpyArray, NumpyArray> to_numpy(Moments result) {
   const std::vector<Index> shape{result.mean.rows, result.mean.cols};
   return {to_numpy({shape, std::move(result.mean.values)}),
           to_numpy({shape, std::move(result.variance.values)})};

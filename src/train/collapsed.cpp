@@ -9,33 +9,48 @@ namespace {
 
 constexpr Index kDefaultMaxSteps = 5000;
 constexpr Index kWarmUpSteps = 40;
-constexpr Index kWindow = 50;  // Steps over which the gain is measured.
+constexpr Index kWindow = 50;           // Steps over which the gain is measured.
+constexpr Index kStepsPerSpreads = 25;  // Between estimates of points' spreads.
 
 // The curvatures of the globals follow the sizes of the problem. Their constants were chosen on
 // five data sets together, and a factor of three either way changes little.
 void precondition(Backend& backend, const ParameterLayout& layout, double rows, double entries,
-                  bool warming_up, const double* point, double* diagonal) {
+                  bool warming_up, ConstView rates, const double* point, double* diagonal) {
   const auto columns = static_cast<double>(layout.columns);
   const auto inducing = static_cast<double>(layout.inducing_count);
   const auto set = [&](Index first, Index count, double value) {
     backend.fill(View(diagonal + first, 1, count), value);
   };
-  backend.apply(layout.inducing_count, layout.dims,
-                InducingPreconditioner{point + layout.first_lengthscale(), 0.004 * inducing / rows,
-                                       layout.inducing(diagonal)});
-  set(layout.first_lengthscale(), layout.dims, 0.05 / (inducing * columns + rows));
+  const double for_inducing = 0.004 * inducing / rows;
+  backend.copy(layout.inducing(rates.data), layout.inducing(diagonal), Part::all, for_inducing);
+  for (const KernelFactor& factor : layout.kernel.terms().front().factors) {
+    if (factor.kind == KernelFactor::Kind::periodic) continue;
+    for (const auto& [first, count, place] : factor.runs) {
+      backend.apply(layout.inducing_count, count,
+                    InducingPreconditioner{
+                        point + layout.first_lengthscale() + factor.first_lengthscale + place,
+                        layout.inducing(rates.data).col_range(first, count), for_inducing,
+                        layout.inducing(diagonal).col_range(first, count)});
+    }
+  }
+  set(layout.first_lengthscale(), layout.kernel.parameter_count(),
+      0.05 / (inducing * columns + rows));
   // Free from the start, these two would explain the data as noise before any structure is found.
-  set(layout.signal_variance(), 1, warming_up ? 0 : 1 / (inducing * columns));
+  set(layout.signal_variance(), layout.kernel.term_count(),
+      warming_up ? 0 : 1 / (inducing * columns));
   set(layout.first_noise(), layout.noise_count,
       warming_up ? 0 : static_cast<double>(layout.noise_count) / entries);
+  const View globals(diagonal, 1, rates.cols);
+  backend.apply(1, rates.cols, MultiplyElements{globals, rates, 1, false, globals});
   backend.apply(1, layout.rows * layout.dims,
-                LatentPreconditioner{layout.log_variances(point).data, layout.means(diagonal).data,
-                                     layout.log_variances(diagonal).data});
+                LatentPreconditioner{layout.spreads(point).data, layout.means(diagonal).data,
+                                     layout.spreads(diagonal).data});
 }
 
 }  // namespace
 
-TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, Monitor& monitor) {
+TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, ConstView rates,
+                                Monitor& monitor) {
   const FitOptions& options = monitor.options;
   const ParameterLayout& layout = bound.layout();
   const Index max_steps = options.max_steps > 0 ? options.max_steps : kDefaultMaxSteps;
@@ -45,19 +60,23 @@ TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, Monitor
   const auto rows = static_cast<double>(shard.all_rows());
   const double least_gain = options.tolerance * entries;
 
+  const bool guess_spreads = is_point(layout.latent) && layout.dims > 0;
+  if (guess_spreads) bound.estimate_spreads(parameters.data);
   bool warming_up = warm_up_steps > 0;
-  Lbfgs optimizer(bound.backend(), parameters,
-                  {[&](const double* point, double* gradient) {
-                     const double value = bound.collapsed(point);
-                     bound.collapsed_gradient(gradient);
-                     shard.follow_leader(bound.backend(), {gradient, 1, layout.global_count()});
-                     return shard.leaders(value);
-                   },
-                   [&](const double* point, double* diagonal) {
-                     precondition(bound.backend(), layout, rows, entries, warming_up, point,
-                                  diagonal);
-                   },
-                   shard, layout.global_count()});
+  Lbfgs optimizer(
+      bound.backend(), parameters,
+      {[&](const double* point, double* gradient) {
+         const double value = bound.collapsed(point);
+         bound.collapsed_gradient(gradient);
+         shard.follow_leader(bound.backend(), {gradient, 1, layout.global_count()});
+         return shard.leaders(value);
+       },
+       [&](const double* point, double* diagonal) {
+         precondition(bound.backend(), layout, rows, entries, warming_up, rates, point, diagonal);
+         if (options.frozen.latents)
+           bound.backend().fill(View(diagonal + rates.cols, 1, parameters.cols - rates.cols), 0);
+       },
+       shard, layout.global_count()});
   if (!std::isfinite(optimizer.value())) {
     throw NumericalError("the bound is not finite at the starting point");
   }
@@ -84,6 +103,8 @@ TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, Monitor
       warming_up = false;
       optimizer.forget_history();
     }
+    if (moved && guess_spreads && steps % kStepsPerSpreads == 0)
+      bound.estimate_spreads(parameters.data);
     if (moved) monitor.report(steps, max_steps, optimizer.value(), shard, state);
   }
   return stop(StopReason::cancelled);

@@ -5,7 +5,9 @@
 
 namespace gplvm {
 
-/// Maximises the collapsed bound over the flat parameter vector, in place.
-TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, Monitor& monitor);
+/// Maximises the collapsed bound over the flat parameter vector, in place. `rates` are those
+/// of train/rates.hpp.
+TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, ConstView rates,
+                                Monitor& monitor);
 
 }  // namespace gplvm

@@ -4,7 +4,9 @@
 
 #include <optional>
 
+#include "model/offsets.hpp"
 #include "model/validation.hpp"
+#include "train/choices.hpp"
 #include "train/pilot.hpp"
 #include "train/start.hpp"
 
@@ -23,7 +25,10 @@ Residence choose_residence(const Backend& backend, const FitOptions& options, co
   const std::size_t room =
       options.resident_bytes > 0 ? options.resident_bytes : resident_room(backend);
   const Index vectors = plan.method == Method::svi ? 1 : kLbfgsVectors;
-  const std::size_t latents = rows * (2 * options.latent_dim * vectors + 1) * sizeof(double);
+  const Index spreads =
+      options.latent == Latent::full ? packed_size(options.latent_dim) : options.latent_dim;
+  const std::size_t latents =
+      rows * ((options.latent_dim + spreads) * vectors + 1) * sizeof(double);
   if (latents <= room) return {Place::device, room - latents};
   return {plan.method == Method::svi ? Place::pinned : Place::device, 0};
 }
@@ -31,7 +36,6 @@ Residence choose_residence(const Backend& backend, const FitOptions& options, co
 void gather_rows_in_leader(Model& model, const Shard& shard) {
   if (shard.alone()) return;
   for_each_row_array(model, [&](Matrix& own) {
-    if (own.cols == 0) return;
     Matrix all(shard.leads() ? shard.all_rows() : 0, own.cols);
     shard.for_each_block(own.cols, [&](Index first, Index count) {
       const Matrix block = shard.gather(own.view(), first, count);
@@ -62,30 +66,32 @@ std::string_view to_string(StopReason reason) {
 FitResult fit(const Data& data, const FitOptions& options) {
   Monitor monitor(options);
   check_options(options);
-  const DataSurvey survey = survey_data(data, options.workers, options.threads);
+  DataSurvey survey = survey_data(data, options.workers, options.threads);
   const Shard& shard = survey.shard;
   if (shard.all_rows() < 2) throw InvalidArgument("data must have at least two rows");
   if (survey.entries == 0) throw InvalidArgument("data must have an observed entry");
-  const Fingerprint fingerprint = fingerprint_of(survey, options);
+  check_choices(data, survey, options);
+  const Fingerprint fingerprint = fingerprint_of(survey, data.rows, options);
   require_same_in_all_workers(fingerprint, shard);
-  const Standardization standardization =
-      find_standardization(data, survey, options.scale_per_column);
+  Model model;
+  fit_offsets(data, survey, options, model);
   const Plan plan = make_plan(data, survey, options);
+  survey.weighted = survey.weighted || plan.sampled;
 
   Context context(choose_device(options, plan.method, shard), {.threads = options.threads});
   Backend& backend = context.backend();
   monitor.keep_checkpoints(fingerprint, backend, shard);
   const Residence residence = choose_residence(backend, options, plan, survey.rows);
-  const Observations observations(backend, data, survey, standardization, residence.room_for_data);
-  const Index pilot_size = Pilot::size_for(survey, options, plan);
-  Model model = starting_model(backend, observations, standardization, options,
-                               (pilot_size > 0 ? Pilot::plan_for(plan) : plan).method);
-  Problem problem(observations, model, plan, options.seed, residence.parameters);
+  const Observations observations(backend, data, survey, standardization_of(model),
+                                  residence.room_for_data);
+  const Index pilot_size = Pilot::size_for(survey, data.rows, options, plan);
+  set_start(observations, data.rows, options,
+            (pilot_size > 0 ? Pilot::plan_for(plan) : plan).method, model);
+  Problem problem(observations, data.rows, model, plan, options, residence.parameters);
 
   std::optional<Pilot> pilot;
   if (pilot_size > 0) pilot.emplace(observations, pilot_size, options.seed);
-  if (pilot && !monitor.resumes_after_pilot())
-    pilot->fit(data, standardization, model, plan, monitor, problem);
+  if (pilot && !monitor.resumes_after_pilot()) pilot->fit(data, model, plan, monitor, problem);
 
   const Stopwatch training;
   monitor.begin(false);
@@ -110,9 +116,17 @@ double collapsed_bound(Context& context, const Model& model, const Data& data) {
     throw InvalidArgument(
         fmt::format("data has {} rows, but the model has {}", survey.rows, layout.rows));
   }
+  check_rows_for(model, data, survey.rows);
+  const FitOptions options{.latent_dim = layout.dims,
+                           .latent = model.latent,
+                           .kernel = model.kernel.form,
+                           .likelihood = model.likelihood,
+                           .windows = layout.kernel.windows(),
+                           .method = Method::collapsed};
+  needs_samples(data, survey, options);
   const Observations observations(context.backend(), data, survey, standardization_of(model));
   const Plan plan{find_groups(data, survey, layout.noise_count == 1)};
-  return Problem(observations, model, plan, 0).collapsed();
+  return Problem(observations, data.rows, model, plan, options).collapsed();
 }
 
 }  // namespace gplvm

@@ -38,9 +38,14 @@ Model select_rows(Model& model, const std::vector<Index>& rows) {
 
 }  // namespace
 
-Index Pilot::size_for(const DataSurvey& survey, const FitOptions& options, const Plan& plan) {
+Index Pilot::size_for(const DataSurvey& survey, const RowFacts& facts, const FitOptions& options,
+                      const Plan& plan) {
   const Index rows = survey.shard.all_rows();
   if (plan.method != Method::svi || rows <= kMostRowsForCollapsed) return 0;
+  // An encoder serves all rows as it is, and a neighbour's latent must not replace what is known.
+  const bool known = facts.prior_mean.given() || facts.prior_variance.given() ||
+                     !facts.time.empty() || options.frozen.latents;
+  if (options.latent == Latent::encoder || known) return 0;
   // The average column needs as many entries in the sample as it would have with no holes.
   const double wanted =
       static_cast<double>(std::max(kLeastRows, kRowsPerInducingInput * options.inducing));
@@ -62,15 +67,15 @@ Pilot::Pilot(const Observations& observations, Index size, std::uint64_t seed)
   observations.backend().from_host(list_.data, rows_);
 }
 
-void Pilot::fit(const Data& data, const Standardization& standardization, Model& start,
-                const Plan& plan, Monitor& monitor, Problem& whole) const {
+void Pilot::fit(const Data& data, Model& start, const Plan& plan, Monitor& monitor,
+                Problem& whole) const {
   const RowSample sample(data, rows_);
   DataSurvey survey = survey_data(sample.data(), observations_.shard().workers());
   survey.weighted = observations_.survey().weighted;  // The plan may count on holes that it missed.
-  const Observations observations(observations_.backend(), sample.data(), std::move(survey),
-                                  standardization);
   const Model sample_start = select_rows(start, rows_);
-  Problem problem(observations, sample_start, plan_for(plan), monitor.options.seed);
+  const Observations observations(observations_.backend(), sample.data(), std::move(survey),
+                                  standardization_of(sample_start));
+  Problem problem(observations, sample.data().rows, sample_start, plan_for(plan), monitor.options);
   monitor.begin(true);
   problem.train(monitor);
   hand_on(problem, observations.shard(), sample_start, whole);
@@ -82,6 +87,8 @@ void Pilot::hand_on(const Problem& sample, const Shard& sample_shard, const Mode
   const ParameterLayout& layout = whole.layout();
   backend.copy(View(sample.parameters(), 1, layout.global_count()),
                View(whole.parameters(), 1, layout.global_count()));
+
+  if (layout.dims == 0) return;
 
   const Index sample_rows = sample_shard.all_rows();
   std::vector<Index> anchors(std::min(sample_rows, kMostAnchors));
@@ -114,7 +121,8 @@ void Pilot::hand_on(const Problem& sample, const Shard& sample_shard, const Mode
     backend.fill(points.padded(), 0);
     backend.apply(points.rows, count, Transpose{means.row_range(first, count), points, false});
     backend.apply(points.rows, count, ScaleRows{points, relevance.data, points});
-    backend.apply(1, count, NearestAnchors{{}, points, starts, nearest.data});
+    backend.apply(1, count,
+                  NearestAnchors{{}, points, starts.col_range(0, layout.dims), nearest.data});
     for (std::size_t a = 0; a < arrays.size(); ++a) {
       backend.apply(count, arrays[a].cols,
                     ScatterRows{offered[a], nearest.data, {first, count}, arrays[a]});

@@ -7,6 +7,7 @@
 
 #include "gplvm/weighted_ops.hpp"
 #include "ops/checks.hpp"
+#include "train/choices.hpp"
 #include "train/svi_schedule.hpp"
 
 namespace gplvm {
@@ -54,8 +55,11 @@ Method choose_method(const FitOptions& options, Index rows) {
 
 void check_options(const FitOptions& options) {
   constexpr Index kHuge = Index{1} << 40;
-  require_between("latent_dim", options.latent_dim, 1, kMaxLatentDim);
+  require_between("latent_dim", options.latent_dim, 0, kMaxLatentDim);
   require_between("inducing", options.inducing, 1, kMaxInducing);
+  require_between("encoder_width", options.encoder_width, 1, kMaxEncoderWidth);
+  require_range("time_scale", ConstView(&options.time_scale, 1, 1), Range::non_negative);
+  check_degrees_of_freedom(options.degrees_of_freedom);
   require_between("batch_size", options.batch_size, 0, kHuge);
   require_between("max_steps", options.max_steps, 0, kHuge);
   require_between("threads", options.threads, 0, kMaxThreads);
@@ -82,6 +86,7 @@ std::vector<Index> find_groups(const Data& data, const DataSurvey& survey, bool 
 }
 
 Plan make_plan(const Data& data, const DataSurvey& survey, const FitOptions& options) {
+  if (needs_samples(data, survey, options)) return {{}, true, Method::svi};
   Plan plan{find_groups(data, survey, !options.noise_per_column)};
   plan.sampled = choose_sampling(options, survey, plan.groups);
   plan.method = plan.can_collapse() ? choose_method(options, survey.shard.all_rows()) : Method::svi;

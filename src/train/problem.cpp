@@ -6,6 +6,7 @@
 #include "model/masked_bound.hpp"
 #include "model/sampled_bound.hpp"
 #include "train/collapsed.hpp"
+#include "train/rates.hpp"
 #include "train/svi.hpp"
 
 namespace gplvm {
@@ -29,24 +30,28 @@ double require_finite_bound(double value) {
 
 }  // namespace
 
-Problem::Problem(const Observations& observations, const Model& model, const Plan& plan,
-                 std::uint64_t seed, Place place)
+Problem::Problem(const Observations& observations, const RowFacts& facts, const Model& model,
+                 const Plan& plan, const FitOptions& options, Place place)
     : method_(plan.method),
       parameters_(observations.backend(), 1, layout_of(model).size(), place),
-      bound_(make_bound({observations.backend(), observations, layout_of(model), model.jitter},
-                        plan, seed)) {
+      rates_(to_device(observations.backend(), global_rates(model, facts, options))),
+      side_(observations.backend(), facts, facts.time.empty() ? 0 : model.time_scale),
+      bound_(make_bound(
+          {observations.backend(), observations, layout_of(model), model.jitter, side_.inputs(),
+           model.likelihood, model.degrees_of_freedom, options.frozen.latents},
+          plan, options.seed)) {
   observations.backend().from_host(parameters_.data, flatten(model));
 }
 
 TrainingOutcome Problem::train(Monitor& monitor, std::optional<RowSet> pilot_rows) {
-  if (method_ == Method::svi) return train_svi(*bound_, parameters_, monitor, pilot_rows);
-  return train_collapsed(dynamic_cast<ClosedFormBound&>(*bound_), parameters_, monitor);
+  if (method_ == Method::svi) return train_svi(*bound_, parameters_, rates_, monitor, pilot_rows);
+  return train_collapsed(dynamic_cast<ClosedFormBound&>(*bound_), parameters_, rates_, monitor);
 }
 
 void Problem::finish(Model& model) {
   bound_->finish(parameters_.data, model);
   require_finite_bound(model.elbo);
-  unflatten(bound_->backend().to_host(parameters_.data, parameters_.cols), model);
+  bound_->write_parameters(model);
 }
 
 double Problem::collapsed() {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "model/closed_form_bound.hpp"
+#include "model/side_information.hpp"
 #include "train/monitor.hpp"
 #include "train/plan.hpp"
 
@@ -12,15 +13,17 @@ namespace gplvm {
 /// Calls visit(matrix) for each array of a model that has a row for each row of the data.
 template <class Visit>
 void for_each_row_array(Model& model, Visit visit) {
-  visit(model.latent_mean);
-  visit(model.latent_variance);
+  for (Matrix* array :
+       {&model.latent_mean, &model.latent_variance, &model.latent_covariance, &model.row_offset}) {
+    if (array->cols > 0) visit(*array);
+  }
 }
 
 /// A model's parameters and its bound over some observations, on their back end.
 class Problem {
  public:
-  Problem(const Observations& observations, const Model& model, const Plan& plan,
-          std::uint64_t seed, Place place = Place::device);
+  Problem(const Observations& observations, const RowFacts& facts, const Model& model,
+          const Plan& plan, const FitOptions& options, Place place = Place::device);
 
   /// `pilot_rows` are those that a pilot fit has trained, if there was one.
   TrainingOutcome train(Monitor& monitor, std::optional<RowSet> pilot_rows = {});
@@ -35,6 +38,8 @@ class Problem {
  private:
   Method method_;
   Buffer<> parameters_;
+  Buffer<> rates_;
+  SideInformation side_;
   std::unique_ptr<Bound> bound_;
 };
 

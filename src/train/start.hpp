@@ -6,9 +6,9 @@
 
 namespace gplvm {
 
-/// The model that training starts from: latents from PCA, inducing inputs spread among them.
-Model starting_model(Backend& backend, const Observations& observations,
-                     const Standardization& standardization, const FitOptions& options,
-                     Method method);
+/// Completes a model that has its offsets into the one that training starts from: latents from PCA,
+/// and inducing inputs spread among them.
+void set_start(const Observations& observations, const RowFacts& facts, const FitOptions& options,
+               Method method, Model& model);
 
 }  // namespace gplvm

@@ -27,14 +27,16 @@ class FollowLeader final : public StateVisitor {
 class Stepper {
  public:
   /// Each worker takes its share of a batch from its own rows, so all end an epoch together.
-  Stepper(Bound& bound, View parameters, Index batch_size, std::uint64_t seed,
-          std::optional<RowSet> first_sample)
+  Stepper(Bound& bound, View parameters, ConstView rates, Index batch_size,
+          const FitOptions& options, std::optional<RowSet> first_sample)
       : bound_(bound),
         backend_(bound.backend()),
         shard_(bound.observations().shard()),
         layout_(bound.layout()),
         globals_(parameters.data, 1, layout_.global_count()),
-        seed_(seed + shard_.first_row()),
+        rates_(rates),
+        steps_noise_(bound.is_gaussian() && !options.frozen.noise),
+        seed_(options.seed + shard_.first_row()),
         epoch_steps_(divide_up(shard_.all_rows(), batch_size)),
         order_(backend_, 1, layout_.rows, bound.observations().place_of_lists()),
         batch_(backend_, 1, divide_up(batch_size * layout_.rows, shard_.all_rows())),
@@ -132,15 +134,17 @@ class Stepper {
     bound_.evaluate(estimate.data);
     bound_.noise_gradient(gradient.data);
     bound_.update_posterior(clock_.data);
-    backend_.apply(
-        1, layout_.first_noise(),
-        AdamStep{clock_.data, gradient.data, moments_.row(0), moments_.row(1), globals_.data});
-    backend_.apply(layout_.noise_count, layout_.columns / layout_.noise_count,
-                   NoiseStep{{},
-                             clock_.data,
-                             gradient.data + layout_.first_noise(),
-                             bound_.counts(),
-                             globals_.data + layout_.first_noise()});
+    backend_.apply(1, steps_noise_ ? layout_.first_noise() : globals_.cols,
+                   AdamStep{clock_.data, rates_.data, gradient.data, moments_.row(0),
+                            moments_.row(1), globals_.data});
+    if (steps_noise_) {
+      backend_.apply(layout_.noise_count, layout_.columns / layout_.noise_count,
+                     NoiseStep{{},
+                               clock_.data,
+                               gradient.data + layout_.first_noise(),
+                               bound_.counts(),
+                               globals_.data + layout_.first_noise()});
+    }
     backend_.apply(1, 1, AdvanceClock{clock_.data, batch_.cols, estimate.data});
   }
 
@@ -149,6 +153,8 @@ class Stepper {
   const Shard& shard_;
   ParameterLayout layout_;
   View globals_;  // The start of the flat vector.
+  ConstView rates_;
+  bool steps_noise_;  // Whether the noise takes steps of its own, and not Adam's.
   std::uint64_t seed_;
   Index epoch_steps_;
   Buffer<Index> order_;
@@ -165,12 +171,12 @@ class Stepper {
 
 }  // namespace
 
-TrainingOutcome train_svi(Bound& bound, View parameters, Monitor& monitor,
+TrainingOutcome train_svi(Bound& bound, View parameters, ConstView rates, Monitor& monitor,
                           std::optional<RowSet> pilot_rows) {
   const DataSurvey& survey = bound.observations().survey();
   SviSchedule schedule(monitor.options, survey.shard.all_rows(), survey.entries,
                        pilot_rows.has_value());
-  Stepper stepper(bound, parameters, schedule.batch_size(), monitor.options.seed, pilot_rows);
+  Stepper stepper(bound, parameters, rates, schedule.batch_size(), monitor.options, pilot_rows);
   int setbacks = 0;
   const auto stop = [&](StopReason reason) {
     return TrainingOutcome{reason, schedule.step(), schedule.step()};

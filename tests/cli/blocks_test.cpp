@@ -30,7 +30,7 @@ class Blocks : public FileTest {
   Model model{.latent_mean = Matrix(kManyRows, 1),
               .latent_variance = Matrix(kManyRows, 1, 0.1),
               .inducing = Matrix(1, 1, 0.5),
-              .lengthscale = {1},
+              .kernel = {"rbf", {1}, {1}},
               .noise_variance = {1},
               .offset = Numbers(kManyColumns, 0),
               .scale = Numbers(kManyColumns, 1),

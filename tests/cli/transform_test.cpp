@@ -38,7 +38,7 @@ TEST_F(Transform, VariancesFollowTheMeans) {
 TEST_F(Transform, NewRowsAreMatchedByNameOrElseByCount) {
   put("new.csv", "a,b,c\n0.8,,0.1\n0.9,0.2,-0.5\n");
   Context context;
-  const Gaussians expected = transform(context, load_model("m.npz"), read_table("new.csv").data);
+  const Embedding expected = transform(context, load_model("m.npz"), read_table("new.csv").data);
   write_table("new.npy", read_table("new.csv"));
   put("turned.csv", "b,c,group,a\n,0.1,7,0.8\n0.2,-0.5,odd,0.9\n");
   for (const std::string file : {"new.csv", "new.npy", "turned.csv"}) {

@@ -82,7 +82,7 @@ TEST_F(Triples, AHugeTableIsPredictedButNotImputed) {
   Model huge{.latent_mean = Matrix(kSide, 1),
              .latent_variance = Matrix(kSide, 1, 1),
              .inducing = Matrix(1, 1),
-             .lengthscale = {1},
+             .kernel = {"rbf", {1}, {1}},
              .noise_variance = {1},
              .offset = Numbers(kSide, 0),
              .scale = Numbers(kSide, 1),

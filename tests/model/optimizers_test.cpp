@@ -49,7 +49,8 @@ TEST_P(Svi, AStepMovesOnlyItsBatch) {
   OnDevice on(model, y.view());
   const FitOptions options{.batch_size = 7, .max_steps = 3};
   Monitor monitor{options};
-  train_svi(on.bound, on.parameters, monitor);
+  train_svi(on.bound, on.parameters,
+            to_device(on.backend, std::vector(on.layout.global_count(), 1.0)), monitor);
   const Matrix means = on.backend.to_host(on.layout.means(on.parameters.data));
   Index moved = 0;
   for (Index n = 0; n < kRows; ++n) moved += means(n, 0) != model.latent_mean(n, 0) ? 1 : 0;
@@ -66,7 +67,10 @@ TEST_P(Svi, ABadStepIsUndoneAndTheRunGoesOn) {
   const double before = on.bound.collapsed(on.parameters.data);
   const FitOptions options{.batch_size = 20, .max_steps = 200};
   Monitor monitor{options};
-  EXPECT_EQ(train_svi(on.bound, on.parameters, monitor).steps, 200);
+  EXPECT_EQ(train_svi(on.bound, on.parameters,
+                      to_device(on.backend, std::vector(on.layout.global_count(), 1.0)), monitor)
+                .steps,
+            200);
   EXPECT_EQ(monitor.trace.size(), 7U);  // One group of eight is lost.
   EXPECT_GT(on.bound.collapsed(on.parameters.data), before + 10);
 }

@@ -50,7 +50,8 @@ void add_posterior(Model& model, Form form, double size) {
   for (Index d = 0; d < columns; ++d) model.covariance_of.push_back((2 * d + 1) % 3);
 }
 
-void expect_near(const Gaussians& actual, const Gaussians& expected, double tolerance = 1e-12) {
+template <class Moments>
+void expect_near(const Moments& actual, const Moments& expected, double tolerance = 1e-12) {
   EXPECT_TRUE(close_in_norm(to_array(actual.mean), to_array(expected.mean), tolerance));
   EXPECT_TRUE(close_in_norm(to_array(actual.variance), to_array(expected.variance), tolerance));
 }
@@ -120,7 +121,7 @@ TEST_P(Predict, VariancesNeverFallBelowTheLeastNoise) {
   model = benign_case({10, 10, 3, 4}, false).model;
   add_posterior(model, GetParam(), 1e-30);
   model.jitter = 0;
-  model.signal_variance = 1e12;
+  model.kernel.variance[0] = 1e12;
   model.noise_variance = {kLeastNoise};
   model.scale.assign(4, 1);
   model.latent_mean = model.inducing;
@@ -198,7 +199,7 @@ TEST_P(Predict, BadArgumentsAreRefusedByName) {
     EXPECT_TRUE(refuses([&] { impute(context, model, latents(), data); }, wrong.second));
     EXPECT_TRUE(refuses([&] { score(context, model, latents(), data); }, wrong.second));
   }
-  const auto expect_latents_refused = [&](const Gaussians& given, const char* name) {
+  const auto expect_latents_refused = [&](const Embedding& given, const char* name) {
     EXPECT_TRUE(refuses([&] { decode(context, model, given.as_latents()); }, name));
   };
   expect_latents_refused({Matrix(2, 4), Matrix(2, 4)}, "mean");

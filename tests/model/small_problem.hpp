@@ -29,8 +29,7 @@ inline Model arbitrary_model(Index rows, Index columns, Index dims, Index induci
   return {.latent_mean = draw(random, rows, dims, -1.5, 1.5),
           .latent_variance = draw(random, rows, dims, 0.05, 0.6),
           .inducing = draw(random, inducing, dims, -1.5, 1.5),
-          .lengthscale = draw(random, dims, 0.8, 1.6),
-          .signal_variance = 1.3,
+          .kernel = {"rbf", draw(random, dims, 0.8, 1.6), {1.3}},
           .jitter = 1e-3,  // Large enough for its gradient to matter.
           .noise_variance = draw(random, noises, 0.1, 0.4),
           .offset = draw(random, columns, -0.2, 0.2),

@@ -42,7 +42,11 @@ TEST_P(Stages, TheCollapsedGradientIsThatOfTheReference) {
         std::vector<double> flat = flatten(model);
         flat[i] += shift;
         Model moved = model;
-        unflatten(flat, moved);
+        unflatten_globals(flat.data(), moved);
+        const View means = on.layout.means(flat.data());
+        std::copy_n(means.data, means.size(), moved.latent_mean.values.begin());
+        std::transform(means.data + means.size(), flat.data() + flat.size(),
+                       moved.latent_variance.values.begin(), [](double v) { return std::exp(v); });
         return reference::collapsed_bound(moved, y);
       };
       return static_cast<double>((at(step) - at(-step)) / (2 * step));
@@ -95,7 +99,7 @@ TEST_P(Stages, UnevenShuffledBatchesAddUpToTheFullBoundAndGradient) {
 
 TEST_P(Stages, EqualInducingInputsAHugeLengthscaleAndAlmostNoNoiseStayFinite) {
   model.jitter = Model().jitter;
-  model.lengthscale[0] = 1e4;
+  model.kernel.lengthscale[0] = 1e4;
   std::copy_n(model.inducing.view().row(0), 3, model.inducing.view().row(1));
   std::ranges::fill(model.noise_variance, 1.001 * kNoiseFloor);
   for (const double value : OnDevice(model, y.view()).collapsed_gradient()) {
@@ -106,7 +110,7 @@ TEST_P(Stages, EqualInducingInputsAHugeLengthscaleAndAlmostNoNoiseStayFinite) {
 TEST_P(Stages, AMatrixThatWillNotFactoriseIsANumericalError) {
   model.jitter = 0;
   std::ranges::fill(model.inducing.values, 0.5);
-  model.signal_variance = 1;
+  model.kernel.variance[0] = 1;
   EXPECT_THROW(collapsed_bound(test_context(), model, ConstView(y.view())), NumericalError);
 }
 

@@ -54,7 +54,7 @@ class Transform : public ::testing::TestWithParam<Origin> {
   }
 
   /// Checks `part` against the rows of `all` from `first` on.
-  static void expect_same_rows(const Gaussians& part, const Gaussians& all, Index first = 0) {
+  static void expect_same_rows(const Embedding& part, const Embedding& all, Index first = 0) {
     for (Index n = 0; n < part.mean.rows; ++n) {
       for (Index q = 0; q < all.mean.cols; ++q) {
         EXPECT_NEAR(part.mean(n, q), all.mean(first + n, q), 1e-6) << "row " << first + n;
@@ -78,7 +78,7 @@ INSTANTIATE_TEST_SUITE_P(Origins, Transform,
 
 TEST_P(Transform, ARowGetsTheSameLatentAloneInABatchAndInAnyForm) {
   const Model before = model();
-  const Gaussians all = transform(context, model(), fresh.view());
+  const Embedding all = transform(context, model(), fresh.view());
   ASSERT_EQ(all.mean.rows, new_rows);
   expect_same_rows({Matrix(1, 2, 0), Matrix(1, 2, 1)}, all, kEmptyRow);
   expect_same_rows(transform(context, model(), to_sparse(fresh).view()), all);
@@ -104,14 +104,14 @@ TEST_P(Transform, RowsInLaterChunksGetTheSameLatents) {
   for (std::size_t at = 0; at < many.values.size(); ++at) {
     many.values[at] = fresh.values[at % fresh.values.size()];
   }
-  const Gaussians once = transform(context, model(), fresh.view());
-  const Gaussians all = transform(context, model(), to_sparse(many).view());
+  const Embedding once = transform(context, model(), fresh.view());
+  const Embedding all = transform(context, model(), to_sparse(many).view());
   for (const Index copy : {copies / 2, copies - 1}) expect_same_rows(once, all, copy * new_rows);
 }
 
 TEST_P(Transform, DoesAboutAsWellAsTheTrainingLatents) {
   if (is_emulated()) GTEST_SKIP() << "too slow to emulate";
-  const Gaussians again = transform(context, model(), training.view());
+  const Embedding again = transform(context, model(), training.view());
   const Score trained = score(context, model(), training_latents(model()), training.view());
   const Score found = score(context, model(), again.as_latents(), training.view());
   EXPECT_LT(found.rmse, 1.05 * trained.rmse);
@@ -125,8 +125,8 @@ TEST_P(Transform, PredictsTheHolesOfNewRows) {
     if (!std::isnan(fresh.values[at])) hidden.values[at] = kNan;
   }
   empty_row(hidden, kEmptyRow);
-  const Gaussians prior{Matrix(new_rows, 2, 0), Matrix(new_rows, 2, 1)};
-  const Gaussians found = transform(context, model(), fresh.view());
+  const Embedding prior{Matrix(new_rows, 2, 0), Matrix(new_rows, 2, 1)};
+  const Embedding found = transform(context, model(), fresh.view());
   EXPECT_LT(score(context, model(), found.as_latents(), hidden.view()).rmse,
             0.35 * score(context, model(), prior.as_latents(), hidden.view()).rmse);
 }

@@ -82,7 +82,7 @@ TEST(Bound, RefusesWhatDoesNotFitTheModel) {
   expect_refused("noise_variance", [](Case& given) { given.model.noise_variance = {1, 1}; });
   expect_refused("noise_variance", [](Case& given) { given.model.noise_variance = {0}; });
   expect_refused("latent_variance", [](Case& given) { given.model.latent_variance(2, 1) = -1; });
-  expect_refused("lengthscale", [](Case& given) { given.model.lengthscale[1] = 0; });
+  expect_refused("lengthscale", [](Case& given) { given.model.kernel.lengthscale[1] = 0; });
   expect_refused("scale", [](Case& given) { given.model.scale[3] = 0; });
 }
 
@@ -125,7 +125,7 @@ TEST(Bound, ConvergedOilFlowModel) {
   }
   const Matrix y = to_matrix(read_array(*data));
   Case oil{to_model(parameters, y.cols), y};
-  oil.model.jitter = 1e-8 / oil.model.signal_variance;
+  oil.model.jitter = 1e-8 / oil.model.kernel.variance[0];
   for (Index n = 0; n < y.rows; ++n) {
     for (Index d = 0; d < y.cols; ++d) oil.model.offset[d] += y(n, d) / static_cast<double>(y.rows);
   }

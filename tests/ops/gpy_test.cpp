@@ -37,7 +37,7 @@ TEST(Gpy, PsiAndGradients) { expect_agreement({Kind::psi}, kGpyPsi); }
 void expect_same_bound(const char* data, const Arrays& recorded) {
   const Matrix y = to_matrix(kGpyInputs.at(data));
   Model model = to_model(kGpyInputs, y.cols);
-  model.jitter = recorded.at("absolute_jitter")(0) / model.signal_variance;
+  model.jitter = recorded.at("absolute_jitter")(0) / model.kernel.variance[0];
   const double expected = recorded.at("bound")(0);
   const double allowed = kTolerance * std::abs(expected);
   EXPECT_NEAR(collapsed_bound(test_context(), model, y.view()), expected, allowed);

@@ -50,7 +50,7 @@ double collapsed_bound(const Model& model, const Matrix& data, const Matrix& wei
       if (weight == 0 || std::isnan(data(n, d))) continue;
       y(n, d) = (T(data(n, d)) - model.offset[d]) / model.scale[d];
       precision(n, d) = weight / noise_of(model, d);
-      bound += expected_log_likelihood<T>(y(n, d), precision(n, d), 0, model.signal_variance) -
+      bound += expected_log_likelihood<T>(y(n, d), precision(n, d), 0, model.kernel.variance[0]) -
                std::log(T(model.scale[d]));
     }
   }

@@ -21,15 +21,15 @@ inline double noise_of(const Model& model, Index d) {
 /// The training latents, the kernel, and the factor of its matrix with the jitter.
 template <class T>
 Named<T> model_inputs(const Model& model) {
-  Named<T> in = {
-      {"mean", table_of<T>(model.latent_mean)},
-      {"variance", table_of<T>(model.latent_variance)},
-      {"inducing", table_of<T>(model.inducing)},
-      {"lengthscale", cast<T>(Table<double>{std::ssize(model.lengthscale), 1, model.lengthscale})},
-      {"signal_variance", Table<T>::filled(1, 1, model.signal_variance)}};
+  Named<T> in = {{"mean", table_of<T>(model.latent_mean)},
+                 {"variance", table_of<T>(model.latent_variance)},
+                 {"inducing", table_of<T>(model.inducing)},
+                 {"lengthscale", cast<T>(Table<double>{std::ssize(model.kernel.lengthscale), 1,
+                                                       model.kernel.lengthscale})},
+                 {"signal_variance", Table<T>::filled(1, 1, model.kernel.variance[0])}};
   Table<T> covariance = Expectations<T>(in).kernel(in.at("inducing"));
   for (Index m = 0; m < covariance.rows; ++m) {
-    covariance(m, m) += T(model.jitter) * model.signal_variance;
+    covariance(m, m) += T(model.jitter) * model.kernel.variance[0];
   }
   in["chol"] = cholesky(covariance);
   return in;

@@ -17,14 +17,14 @@ inline Array to_array(const Matrix& matrix) { return {matrix.rows, matrix.cols, 
 
 /// A model of unscaled, centred data from arrays named as in gplvm/ops.hpp, and "noise_variance".
 inline Model to_model(const Arrays& parameters, Index columns) {
-  return {.latent_mean = to_matrix(parameters.at("mean")),
-          .latent_variance = to_matrix(parameters.at("variance")),
-          .inducing = to_matrix(parameters.at("inducing")),
-          .lengthscale = parameters.at("lengthscale").values,
-          .signal_variance = parameters.at("signal_variance")(0),
-          .noise_variance = parameters.at("noise_variance").values,
-          .offset = std::vector<double>(columns, 0),
-          .scale = std::vector<double>(columns, 1)};
+  return {
+      .latent_mean = to_matrix(parameters.at("mean")),
+      .latent_variance = to_matrix(parameters.at("variance")),
+      .inducing = to_matrix(parameters.at("inducing")),
+      .kernel = {"rbf", parameters.at("lengthscale").values, {parameters.at("signal_variance")(0)}},
+      .noise_variance = parameters.at("noise_variance").values,
+      .offset = std::vector<double>(columns, 0),
+      .scale = std::vector<double>(columns, 1)};
 }
 
 }  // namespace gplvm::testing

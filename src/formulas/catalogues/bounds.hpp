@@ -2,30 +2,26 @@
 
 #include <variant>
 
+#include "formulas/affine.hpp"
 #include "formulas/bound.hpp"
-#include "formulas/embedding.hpp"
 #include "formulas/masked_bound.hpp"
-#include "formulas/newton.hpp"
 #include "formulas/sampled_bound.hpp"
 
 namespace gplvm {
 
 struct BoundFormulas {
   using List = std::variant<
+      // affine.hpp
+      GatherParameters, GatherParametersVjp, AffineFeatures, FindAffineRows, AffineChainRule,
+      AffineFeaturesVjp,
       // bound.hpp
       ConstrainHyperparameters, UnconstrainGradient, PosteriorPrecision, ShrinkProjection,
-      InducingDivergence, ExpectedErrors, TotalBound, NoiseGradient,
-      // newton.hpp
-      ScaleColumnsByRoot, SlopeMap, RowCurvatures, MeanGradients, SolveRows, MoveLatents,
-      Psi1Slopes, EntryCurvatures<false>, EntryCurvatures<true>, RaiseToTrueCurvature,
-      AddSlopeVariance,
+      InducingDivergence, ExpectedErrors, GaussianColumnTerms, TotalBound, NoiseGradient,
       // masked_bound.hpp
       ColumnsOfGroups, GroupsOfEntries, ColumnDivergence, MaskedErrors, MaskedGradientOfA,
       // sampled_bound.hpp
-      MirroredSamples, OnDense<SampleResiduals>, OnSparse<SampleResiduals>, PrepareColumns,
-      SampledErrors, MeanDirections, MoveColumnMeans,
-      // embedding.hpp
-      ChooseStarts, JudgeTrials, SettleTrials>;
+      OnDense<SampleResiduals>, OnSparse<SampleResiduals>, PrepareColumns, SampledErrors,
+      MeanDirections, MoveColumnMeans, OnDense<StepPowers>, OnSparse<StepPowers>>;
   List chosen;
 };
 

@@ -16,7 +16,7 @@ struct OperationFormulas {
       // matrix.hpp
       Fill<float>, Fill<double>, Copy<float, float>, Copy<double, float>, Copy<double, double>,
       Transpose, GatherRows, Combine, ScaleColumns, AddToDiagonal, AddTotal<float>,
-      AddTotal<double>, RowDots, AddColumnSquares, ScaleRows, MultiplyElements, FlagOutside<float>,
+      AddTotal<double>, RowDots, AddColumnDots, ScaleRows, MultiplyElements, FlagOutside<float>,
       FlagOutside<double>,
       // row_psi2.hpp
       SquaredDifferences, FinishRowPsi2, PackRowCotangents,
@@ -26,10 +26,9 @@ struct OperationFormulas {
       RbfAmplitudeChainRule<double>,
       // rows.hpp
       ReadObservations<double>, ReadObservations<float>, ReadObservations<std::uint8_t>,
-      ReadLatents, LatentGradient,
       // entries.hpp
       OnDense<WeighEntries>, OnSparse<WeighEntries>, OnDense<HideUnweighted>,
-      OnSparse<HideUnweighted>, OnDense<ShrinkDoubtful>, OnSparse<ShrinkDoubtful>, FinishVariance,
+      OnSparse<HideUnweighted>, OnDense<ShrinkDoubtful>, OnSparse<ShrinkDoubtful>, OnDense<FinishVariance>, OnSparse<FinishVariance>, OnDense<SubtractRowOffsets>,
       GaussianExpectedLogLikelihood, ReadMaskedObservations<double>, ReadMaskedObservations<float>,
       ReadMaskedObservations<std::uint8_t>,
       // packed.hpp

@@ -1,0 +1,4 @@
+#include "formulas/catalogues/latents.hpp"
+
+using Catalogue = gplvm::LatentFormulas;
+#include "cpu/formula_loops-inl.hpp"

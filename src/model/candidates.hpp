@@ -1,0 +1,28 @@
+#pragma once
+
+#include "model/decoder.hpp"
+#include "model/latent_reader.hpp"
+
+namespace gplvm {
+
+/// Where the search for a new row's latent may start: the prior, and evenly spaced training latents.
+class Candidates {
+ public:
+  static constexpr Index kMost = 2048;
+
+  Candidates(Backend& backend, const Model& model, Decoder& decoder);
+  /// Writes, for each row of the tile, the candidate whose prediction fits it best.
+  void choose(const Tile& tile, const LatentPrior& prior, View mean, View log_variance) const;
+
+ private:
+  Backend& backend_;
+  const double* beta_;  // Null where the noise is not a variance of the values compared.
+  Index count_;
+  Buffer<> mean_;
+  Buffer<> variance_;
+  Buffer<> prior_costs_;
+  Buffer<> predictions_;
+  Buffer<> half_squares_;  // Negated.
+};
+
+}  // namespace gplvm
