@@ -38,6 +38,9 @@ target_link_libraries(gplvm_core
 target_compile_definitions(gplvm_core PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
 target_compile_options(gplvm_core PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+# Otherwise the speed of the hot loops varies by a sixth with where the linker puts them.
+set_source_files_properties(cpu/features.cpp cpu/multiply.cpp cpu/pairs.cpp PROPERTIES
+  COMPILE_OPTIONS "-falign-functions=64;-falign-loops=64")
 
 add_library(gplvm SHARED)
 add_library(gplvm::gplvm ALIAS gplvm)

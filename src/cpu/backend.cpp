@@ -16,7 +16,6 @@
 namespace gplvm {
 namespace {
 
-constexpr std::align_val_t kAlignment{64};
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 /// A square row-major matrix as LAPACK sees it: transposed, so that our lower triangle is its "U".
@@ -51,8 +50,10 @@ class CpuBackend final : public Backend {
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
-    return {::operator new(bytes, kAlignment),
-            [](void* memory) { ::operator delete(memory, kAlignment); }};
+    // Whole pages keep the kernels' speed independent of what else the host program's heap holds.
+    const std::align_val_t alignment{bytes < 4096 ? 64U : 4096U};
+    return {::operator new(bytes, alignment),
+            [alignment](void* memory) { ::operator delete(memory, alignment); }};
   }
   std::shared_ptr<void> allocate_pinned(std::size_t bytes) override { return allocate(bytes); }
   std::size_t free_bytes() const override { return std::numeric_limits<std::size_t>::max(); }
