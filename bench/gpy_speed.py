@@ -6,7 +6,6 @@ import statistics
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 import GPy
 import numpy as np
@@ -28,22 +27,26 @@ def main() -> None:
     y = np.load(options.images)[: options.rows] / 255
     np.random.seed(0)  # noqa: NPY002 (GPy draws from the global generator.)
     model = GPy.models.BayesianGPLVM(y - y.mean(0), 10, num_inducing=100)
-    sides: dict[str, Any] = {
-        "GPy": PSICOMP_RBF(),
-        "GPy in chunks": PSICOMP_RBF(chunk_size=64, n_threads=len(os.sched_getaffinity(0))),
-        "gplvm": gplvm.gpy.PsiComputations(device=options.device),
+    sides = {
+        "GPy": model,
+        "GPy in chunks": model.copy(),
+        "psicomp alone": model.copy(),
+        "gplvm": gplvm.gpy.accelerate(model.copy(), device=options.device),
     }
+    cores = len(os.sched_getaffinity(0))
+    sides["GPy in chunks"].kern.psicomp = PSICOMP_RBF(chunk_size=256, n_threads=cores)
+    sides["psicomp alone"].kern.psicomp = gplvm.gpy.PsiComputations(device=options.device)
     point, random = model.optimizer_array.copy(), np.random.default_rng(0)
     seconds: dict[str, list[float]] = {name: [] for name in sides}
     worst = np.zeros(2)
     for _ in range(options.rounds):
         points = point + random.normal(scale=0.01, size=(2, len(point)))
         results = {}
-        for name, psicomp in sides.items():
-            model.kern.psicomp = psicomp
-            model._objective_grads(points[0])  # The timed evaluation follows its own kind.
+        for name, side in sides.items():
+            time.sleep(0.3)  # Lets the last side's threads stop spinning.
+            side._objective_grads(points[0])  # The timed evaluation follows its own kind.
             start = time.perf_counter()
-            results[name] = model._objective_grads(points[1])
+            results[name] = side._objective_grads(points[1])
             seconds[name].append(time.perf_counter() - start)
         pairs = zip(results["gplvm"], results["GPy"], strict=True)
         worst = np.maximum(worst, [np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs])

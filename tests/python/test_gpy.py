@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from threadpoolctl import ThreadpoolController
 
 import gplvm
 from gplvm import ops
@@ -105,3 +106,23 @@ def test_mistakes_are_refused_by_name(waves):
     latents = build("default", waves).X
     with pytest.raises(ValueError, match="inducing must be finite"):
         kernel.psi1(np.full((2, 3), np.nan), latents)
+
+
+def test_blas_threads_are_held_back_only_during_an_evaluation(waves, monkeypatch):
+    pools = ThreadpoolController().select(threading_layer="pthreads")
+
+    def counts():
+        return {pool["num_threads"] for pool in pools.info()}
+
+    def record_and_fail(*_):
+        seen.append(counts())
+        raise KeyboardInterrupt
+
+    seen, model = [], gplvm.gpy.accelerate(build("default", waves)).copy()
+    monkeypatch.setattr(ops, "run", record_and_fail)
+    with pools.limit(limits=2), pytest.raises(KeyboardInterrupt):
+        try:
+            evaluate(model, model.optimizer_array + 0.01)
+        finally:
+            seen.append(counts())
+    assert seen == [{1}, {2}]

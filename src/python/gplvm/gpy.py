@@ -8,14 +8,17 @@ changes nothing else about a GPy model: its bound, gradients and optimiser stay 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from gplvm import ops
 from gplvm._extras import needs_extra
 
 with needs_extra("gpy"):
+    from GPy.core import Model
     from GPy.core.parameterization.variational import NormalPosterior
     from GPy.kern import RBF
     from GPy.kern.src.psi_comp import PSICOMP_RBF
@@ -29,7 +32,8 @@ _Target = TypeVar("_Target")
 def accelerate(target: _Target, **options: Unpack[ops.Options]) -> _Target:
     """Gives every RBF kernel in a GPy model or kernel a `PsiComputations`, and returns the target.
 
-    The options are those of `gplvm.ops`: `device="cuda"` uses a GPU.
+    The options are those of `gplvm.ops`: `device="cuda"` uses a GPU. Pass the model where there is
+    one, because its evaluations then also keep NumPy's and SciPy's threads off the kernels' cores.
     """
     traverse = getattr(target, "traverse", None)
     if traverse is None:
@@ -41,7 +45,21 @@ def accelerate(target: _Target, **options: Unpack[ops.Options]) -> _Target:
         raise ValueError("target has no RBF kernel to accelerate")
     for kernel in kernels:
         kernel.psicomp = PsiComputations(**options)
+    if isinstance(target, Model):
+        target.parameters_changed = partial(_evaluate_on_one_blas_thread, target)
     return target
+
+
+@cache
+def _spinning_pools() -> Any:
+    return ThreadpoolController().select(threading_layer="pthreads")
+
+
+def _evaluate_on_one_blas_thread(model: Any) -> None:
+    # NumPy and SciPy each have an OpenBLAS whose threads spin for 0.1 s after a product. They take
+    # more from our threads, and from each other, than they save on GPy's small matrices.
+    with _spinning_pools().limit(limits=1):
+        type(model).parameters_changed(model)
 
 
 class PsiComputations(PSICOMP_RBF):
