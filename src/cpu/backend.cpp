@@ -1,7 +1,6 @@
 #include "cpu/backend.hpp"
 
 #include <fmt/format.h>
-#include <lapack.h>
 #include <omp.h>
 #include <unistd.h>
 
@@ -10,35 +9,17 @@
 #include <limits>
 #include <new>
 
+#include "cpu/factorize.hpp"
 #include "cpu/kernels.hpp"
+#include "cpu/lapack_matrix.hpp"
 #include "formulas/permutation.hpp"
 
 namespace gplvm {
 namespace {
 
+using cpu::LapackMatrix;
+
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-/// A square row-major matrix as LAPACK sees it: transposed, so that our lower triangle is its "U".
-/// While it lives, a LAPACK built on OpenMP keeps to the context's threads, and to one where more
-/// would not pay.
-class LapackMatrix {
- public:
-  LapackMatrix(View matrix, Index threads)
-      : size(static_cast<lapack_int>(matrix.rows)), stride(static_cast<lapack_int>(matrix.stride)) {
-    constexpr Index kSizeWorthThreads = 256;
-    omp_set_num_threads(matrix.rows < kSizeWorthThreads ? 1 : static_cast<int>(threads));
-  }
-  LapackMatrix(const LapackMatrix&) = delete;
-  LapackMatrix& operator=(const LapackMatrix&) = delete;
-  ~LapackMatrix() { omp_set_num_threads(callers_threads_); }
-
-  const lapack_int size;
-  const lapack_int stride;
-  lapack_int info = 0;
-
- private:
-  int callers_threads_ = omp_get_max_threads();
-};
 
 class CpuBackend final : public Backend {
  public:
@@ -87,16 +68,12 @@ class CpuBackend final : public Backend {
   void multiply(const Product& product) override { cpu::multiply(team_, product); }
 
   void cholesky(View matrix) override {
-    LapackMatrix call(matrix, team_.threads);
-    LAPACK_dpotrf("U", &call.size, matrix.data, &call.stride, &call.info);
-    copy(matrix, matrix, Part::lower, call.info == 0 ? 1 : kNan);
+    const bool factorized = cpu::factorize(team_, matrix);
+    copy(matrix, matrix, Part::lower, factorized ? 1 : kNan);
   }
 
   void invert_lower(ConstView factor, View inverse) override {
-    copy(factor, inverse, Part::lower);
-    LapackMatrix call(inverse, team_.threads);
-    LAPACK_dtrtri("U", "N", &call.size, inverse.data, &call.stride, &call.info);
-    if (call.info != 0) fill(inverse, kNan);
+    if (!cpu::invert_factor(team_, factor, inverse)) fill(inverse, kNan);
   }
 
   void invert_each(View matrices, double* log_determinants) override {

@@ -12,6 +12,7 @@ void run_feature_kernel(const Team& team, const FeatureKernel& kernel);
 void run_pair_kernel(const Team& team, const PairKernel& kernel);
 void run_sparse_kernel(const Team& team, const SparseKernel& kernel);
 void multiply(const Team& team, const Product& product);
+void transpose_matrix(const Team& team, ConstView in, View out);
 
 /// The name of the instruction set in use.
 const char* instruction_set();

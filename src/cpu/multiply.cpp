@@ -1,5 +1,7 @@
 // Matrix products. They are on the hot path, and a system BLAS that does not know the processor
 // runs them at half speed; most are also too small for its packing and threading to pay.
+#include <cmath>
+
 #include "cpu/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -90,6 +92,25 @@ void multiply_panel(const Product& product, const Region& region, const double* 
   }
 }
 
+/// Whether the shortcut leaves a panel nothing to do. The first layer may have zeros to write.
+bool is_skipped(const Product& product, const Region& region, Index layer) {
+  if (product.shortcut == Shortcut::lower_result) return region.cols.begin >= region.rows.end;
+  if (layer == 0) return false;
+  if (product.shortcut == Shortcut::left_is_lower) return region.depth.begin >= region.rows.end;
+  return product.shortcut == Shortcut::left_is_upper &&
+         region.depth.end <= region.rows.begin / product.stair_height;
+}
+
+/// Rows of a lower triangle, shared so that the parts have equal areas.
+Span share_triangle(Index rows, Index part, Index parts) {
+  const auto cut = [&](Index before) {
+    const double fraction = std::sqrt(static_cast<double>(before) / static_cast<double>(parts));
+    return std::min(rows,
+                    round_up(std::lround(fraction * static_cast<double>(rows)), kBlockHeight));
+  };
+  return {cut(part), cut(part + 1)};
+}
+
 void multiply_region(const Product& product, const Region& region) {
   HWY_ALIGN double panel[kPanelDepth * kPanelWidth];
   const Index layers = std::max<Index>(1, divide_up(region.depth.size(), kPanelDepth));
@@ -100,6 +121,7 @@ void multiply_region(const Product& product, const Region& region) {
       const Span depth{region.depth.begin + offsets.begin, region.depth.begin + offsets.end};
       for (Index col = region.cols.begin; col < region.cols.end; col += kPanelWidth) {
         const Span cols{col, std::min(col + kPanelWidth, region.cols.end)};
+        if (is_skipped(product, {rows, cols, depth}, layer)) continue;
         pack_panel(product.right, depth, cols, panel);
         multiply_panel(product, {rows, cols, depth}, panel,
                        product.write == Write::add || layer > 0);
@@ -146,13 +168,30 @@ void multiply(const Team& team, const Product& product) {
   }
   team.run(parts, [&](Index part) HWY_ATTR {
     Region region{{0, rows}, {0, cols}, {0, depth}};
-    // Columns are mostly rows of the data, which should stay with the thread that made them.
-    if (cols >= std::min(rows, parts * kTileRows<double>)) {
+    if (product.shortcut == Shortcut::lower_result) {
+      region.rows = share_triangle(rows, part, parts);
+    } else if (cols >= std::min(rows, parts * kTileRows<double>)) {
+      // Columns are mostly rows of the data, which should stay with the thread that made them.
       region.cols = share(cols, part, parts, kLanes<double>);
     } else {
       region.rows = share(rows, part, parts, kBlockHeight);
     }
     multiply_region(product, region);
+  });
+}
+
+void transpose_matrix(const Team& team, ConstView in, View out) {
+  constexpr Index kSide = 64;  // Both sides of a tile stay within reach of the TLB.
+  const Index parts = team.parts_for(divide_up(in.rows, kSide), in.size());
+  team.run(parts, [&](Index part) HWY_ATTR {
+    const Span rows = share(in.rows, part, parts, kSide);
+    for (Index i = rows.begin; i < rows.end; i += kSide) {
+      for (Index j = 0; j < in.cols; j += kSide) {
+        transpose<double>(
+            {&in(i, j), std::min(kSide, rows.end - i), std::min(kSide, in.cols - j), in.stride},
+            &out(j, i), out.stride);
+      }
+    }
   });
 }
 
@@ -163,6 +202,11 @@ HWY_AFTER_NAMESPACE();
 namespace gplvm::cpu {
 
 HWY_EXPORT(multiply);
+HWY_EXPORT(transpose_matrix);
+
+void transpose_matrix(const Team& team, ConstView in, View out) {
+  HWY_DYNAMIC_DISPATCH(transpose_matrix)(team, in, out);
+}
 
 void multiply(const Team& team, const Product& product) {
   HWY_DYNAMIC_DISPATCH(multiply)(team, product);
