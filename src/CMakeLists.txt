@@ -28,7 +28,8 @@ add_library(gplvm_core OBJECT
   train/monitor.cpp train/pilot.cpp train/plan.cpp train/problem.cpp train/start.cpp train/svi.cpp
   train/svi_schedule.cpp)
 file(GLOB catalogues CONFIGURE_DEPENDS cpu/formulas/*.cpp)
-target_sources(gplvm_core PRIVATE ${catalogues} cpu/factorize.cpp)
+file(GLOB relatives CONFIGURE_DEPENDS relatives/*.cpp)
+target_sources(gplvm_core PRIVATE ${catalogues} ${relatives} cpu/factorize.cpp ops/eigenpairs.cpp)
 target_include_directories(gplvm_core PUBLIC ${PROJECT_SOURCE_DIR}/include . PRIVATE ${GPLVM_LAPACK_INCLUDE})
 target_link_libraries(gplvm_core
   PUBLIC fmt::fmt PkgConfig::Highway

@@ -15,5 +15,9 @@ struct Work {
 
 /// The device that was asked for. Left to choose, it takes a GPU only for long work.
 GPLVM_API Device device_for(Device asked, const Model& model, const Work& work);
+/// The same for work of about this many multiply-adds.
+GPLVM_API Device device_for(Device asked, double multiply_adds);
+/// The same for PCA or kernel PCA of a table.
+GPLVM_API Device device_for_pca(Device asked, Index rows, Index columns, bool kernel);
 
 }  // namespace gplvm

@@ -7,6 +7,7 @@
 
 #include "gplvm/fit.hpp"
 #include "gplvm/io.hpp"
+#include "gplvm/kernel.hpp"
 
 namespace gplvm::cli {
 
@@ -44,6 +45,19 @@ int run_impute(const UseArguments& arguments);
 int run_score(const UseArguments& arguments);
 int run_decode(const UseArguments& arguments);
 int run_predict(const UseArguments& arguments);
+
+struct PcaArguments {
+  InputArguments data;
+  std::string new_rows;
+  std::string output;
+  Index components = 2;
+  bool probabilistic = false;
+  Kernel kernel{""};  ///< With no form for linear PCA.
+  Device device;
+  int threads = 0;
+  bool json = false;
+};
+int run_pca(const PcaArguments& arguments);
 
 struct DemoArguments {
   FitOptions options;

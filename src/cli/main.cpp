@@ -282,6 +282,38 @@ void add_long_run_flags(CLI::App& command, FitOptions& options) {
                           "GPU memory for data and latents; the rest is streamed");
 }
 
+CLI::Option* add_values(CLI::App& command, const std::string& flag, std::vector<double>& values,
+                        const std::string& help) {
+  return command.add_option(flag, values, help)
+      ->type_name("FLOAT,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+/// For a Kernel, or anything else with its three lists.
+template <class Lists>
+std::vector<CLI::Option*> add_kernel_parameters(CLI::App& command, Lists& lists) {
+  return {add_values(command, "--lengthscale", lists.lengthscale, "One for all, or each in turn"),
+          add_values(command, "--variance", lists.variance, "Of the kernel's terms"),
+          add_values(command, "--shape", lists.shape, "The kernel's periods and alphas")};
+}
+
+void add_pca_command(CLI::App& app, PcaArguments& pca, int& status) {
+  CLI::App& command = *app.add_subcommand("pca", "PCA, probabilistic PCA or kernel PCA");
+  add_path(command, "DATA", pca.data.path, "A table with no holes")->required();
+  add_path(command, "-o,--output", pca.output, "The scores, a .csv or .npy file")->required();
+  add_path(command, "--new-rows", pca.new_rows, "Write these rows' scores, and not those of DATA");
+  add_number<Index>(command, "--components", pca.components, 1, "How many (default: 2)");
+  command.add_flag("--probabilistic", pca.probabilistic, "Write posterior means of latents");
+  CLI::Option* kernel = command.add_option("--kernel", pca.kernel.form, "For kernel PCA, as rbf")
+                            ->excludes("--probabilistic");
+  for (CLI::Option* list : add_kernel_parameters(command, pca.kernel)) list->needs(kernel);
+  add_device_flags(command, pca.device, pca.threads);
+  command.add_flag("--json", pca.json, "Print the summary as one JSON object");
+  add_data_flags(command, pca.data);
+  command.callback([&] { status = run_pca(pca); });
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Gaussian process latent variable models on CPUs and NVIDIA GPUs", "gplvm");
   app.set_version_flag("--version", "gplvm " GPLVM_CLI_VERSION);
@@ -306,6 +338,9 @@ int run(int argc, char** argv) {
 
   UseArguments use;
   add_use_commands(app, use, status);
+
+  PcaArguments pca;
+  add_pca_command(app, pca, status);
 
   DemoArguments demo;
   CLI::App& demo_command = *app.add_subcommand("demo", "Fit a small generated data set");

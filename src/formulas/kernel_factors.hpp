@@ -40,14 +40,19 @@ struct FactorInputs {
   GPLVM_FORMULA double frequency(Index j) const { return 2 * std::numbers::pi / period[j]; }
 };
 
-/// dimensions x inputs
+/// dimensions x inputs, or the reverse where `out` holds each input's coordinates together.
 struct ScaleInputs {
   FactorInputs in;
   Coordinates out;
+  bool by_input;
 
   Index cost() const { return 4; }
-  GPLVM_FORMULA void operator()(Index j, Index n) const {
-    out(j, n) = in.offset(j, n) / in.lengthscale[j];
+  GPLVM_FORMULA void operator()(Index i, Index j) const {
+    if (by_input) {
+      (&out(0, i))[j] = in.offset(j, i) / in.lengthscale[j];
+    } else {
+      (&out(i, 0))[j] = in.offset(i, j) / in.lengthscale[i];
+    }
   }
 };
 
@@ -127,6 +132,17 @@ struct SquaredDistances : LaneMap {
     }
     GPLVM_FORMULA_UNROLL
     for (int i = 0; i < kHeight; ++i) lanes<V>(out(m(i), n)) = totals[i];
+  }
+};
+
+/// M x rows: turns u_n . v_m into |u_n - v_m|^2.
+struct DistancesFromProducts {
+  const double* u_squares;
+  const double* v_squares;
+  View values;
+
+  GPLVM_FORMULA void operator()(Index m, Index n) const {
+    values(m, n) = at_least(u_squares[n] + v_squares[m] - 2 * values(m, n), 0.0);
   }
 };
 

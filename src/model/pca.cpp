@@ -1,8 +1,7 @@
 #include "model/pca.hpp"
 
-#include <cmath>
 #include <numeric>
-#include <random>
+#include <utility>
 
 #include "model/tile_values.hpp"
 #include "ops/rbf_chunk.hpp"
@@ -10,111 +9,115 @@
 namespace gplvm {
 namespace {
 
-constexpr Index kSpareDirections = 10;
-constexpr int kIterations = 6;
+constexpr Index kPassesForAStart = 5;
+constexpr Index kMostColumnsForCovariance = 4096;
 
-/// Gram-Schmidt, twice for stability. A row that depends on those before becomes zero.
-void orthonormalize_rows(View rows) {
-  const auto dot = [&](Index i, Index j) {
-    return std::inner_product(rows.row(i), rows.row(i) + rows.cols, rows.row(j), 0.0);
-  };
-  for (Index i = 0; i < rows.rows; ++i) {
-    const double before = dot(i, i);
-    for (Index pass = 0; pass < 2 * i; ++pass) {
-      const double overlap = dot(i, pass % i);
-      for (Index d = 0; d < rows.cols; ++d) rows(i, d) -= overlap * rows(pass % i, d);
-    }
-    const double after = dot(i, i);
-    const double factor = after > 1e-24 * before ? 1 / std::sqrt(after) : 0;
-    for (Index d = 0; d < rows.cols; ++d) rows(i, d) *= factor;
-  }
-}
-
-/// Calls visit(first, entries, y, scores) for each chunk of rows, with the scores feature-major.
-/// `directions` is D x components.
+/// Calls visit(first, entries, y) for each chunk of rows.
 template <class Visit>
-void project_rows(Backend& backend, const Observations& observations, ConstView directions,
-                  Visit visit) {
-  const Index chunk_rows =
-      backend.chunk_rows(std::max(directions.cols, observations.chunk_width()));
+void for_each_tile(Backend& backend, const Observations& observations, Index width, Visit visit) {
+  const Index chunk_rows = backend.chunk_rows(std::max(width, observations.chunk_width()));
   const TileReader reader(observations, chunk_rows);
   for_each_chunk(observations.rows(), chunk_rows, [&](Index first, Index count) {
     const Tile tile = reader.read({first, count});
-    const RowArray scores(backend, directions.cols, count);
-    const ComparableValues y(tile);
-    tile.entries.to_rows(directions, y.view, scores);
-    visit(first, tile.entries, y.view, scores);
+    visit(first, tile.entries, ComparableValues(tile).view);
   });
 }
 
-void transpose(Backend& backend, ConstView in, View out) {
-  backend.apply(out.rows, out.cols, Transpose{in, out, false});
+void find_row_squares(Backend& backend, ConstView y, double* on_host) {
+  const Scratch squares(backend, 1, y.rows);
+  backend.apply(y.rows, y.cols, RowDots{{}, y, y, squares.data});
+  backend.download(on_host, squares.data, y.rows * sizeof(double));
+}
+
+Eigenpairs through_covariance(Backend& backend, const Observations& observations,
+                              const EigenRequest& request, double* trace) {
+  const Index columns = observations.columns();
+  const Buffer<> lower(backend, columns, columns);
+  const Buffer<> covariance(backend, columns, columns);
+  backend.fill(lower, 0);
+  for_each_tile(backend, observations, 1, [&](Index, const Entries&, ConstView y) {
+    backend.multiply({transposed(y), y, lower, Write::add, Shortcut::lower_result});
+  });
+  backend.copy(lower, covariance, Part::mirrored_lower);
+  observations.shard().sum(backend, covariance);
+  if (trace) {
+    backend.copy(View(covariance.data, columns, 1, columns + 1), View(lower.data, columns, 1));
+    const std::vector<double> diagonal = backend.to_host(lower.data, columns);
+    *trace = std::accumulate(diagonal.begin(), diagonal.end(), 0.0);
+  }
+  return leading_eigenpairs(backend, covariance, {request.count, 0, request.seed});
+}
+
+Eigenpairs through_passes(Backend& backend, const Observations& observations,
+                          const EigenRequest& request, double* trace) {
+  const Shard& shard = observations.shard();
+  const auto multiply = [&](View directions, View images) {
+    shard.follow_leader(backend, directions);
+    backend.fill(images, 0);
+    for_each_tile(backend, observations, directions.cols,
+                  [&](Index, const Entries& entries, ConstView y) {
+                    const RowArray scores(backend, directions.cols, entries.rows());
+                    entries.to_rows(directions, y, scores);
+                    entries.add_to_columns(scores, y, images);
+                  });
+    shard.sum(backend, images);
+  };
+  if (trace) {
+    std::vector<double> squares(observations.rows());
+    for_each_tile(backend, observations, 1, [&](Index first, const Entries&, ConstView y) {
+      find_row_squares(backend, y, &squares[first]);
+    });
+    *trace = shard.total(std::accumulate(squares.begin(), squares.end(), 0.0));
+  }
+  return leading_eigenpairs(backend, observations.columns(), multiply, request);
 }
 
 }  // namespace
 
+Eigenpairs find_principal_axes(Backend& backend, const Observations& observations,
+                               const EigenRequest& request, double* squares) {
+  // Per entry, the covariance costs D / 2 multiply-adds. A pass costs two for each direction, and
+  // about as much again to read the entry.
+  const Index columns = observations.columns();
+  const Shard& shard = observations.shard();
+  const bool covariance = !observations.survey().sparse &&
+                          columns <= std::min(kMostColumnsForCovariance, 2 * shard.all_rows()) &&
+                          columns / 2 <= 4 * eigen_columns(request);
+  Eigenpairs axes =
+      (covariance ? through_covariance : through_passes)(backend, observations, request, squares);
+  const auto rows = static_cast<double>(shard.all_rows());
+  for (double& value : axes.values) value /= rows;
+  if (squares) *squares /= rows;
+  shard.follow_leader(axes.values);
+  shard.follow_leader(axes.vectors.values);
+  return axes;
+}
+
+Matrix find_scores(Backend& backend, const Observations& observations, const Matrix& axes,
+                   std::vector<double>* squares) {
+  const Buffer<> directions(backend, axes.cols, axes.rows);
+  backend.apply(axes.cols, axes.rows,
+                Transpose{to_device(backend, axes.view()), directions, false});
+  Matrix result(observations.rows(), axes.rows);
+  if (squares) squares->resize(result.rows);
+  for_each_tile(backend, observations, axes.rows,
+                [&](Index first, const Entries& entries, ConstView y) {
+                  const RowArray scores(backend, axes.rows, entries.rows());
+                  const Scratch by_row(backend, scores.cols, scores.rows);
+                  entries.to_rows(directions, y, scores);
+                  backend.apply(by_row.rows, by_row.cols, Transpose{scores, by_row, false});
+                  backend.download(&result(first, 0), by_row.data, by_row.size() * sizeof(double));
+                  if (squares) find_row_squares(backend, y, &(*squares)[first]);
+                });
+  return result;
+}
+
 PrincipalComponents find_principal_components(Backend& backend, const Observations& observations,
                                               Index count, std::uint64_t seed) {
-  const Index columns = observations.columns();
-  const Index width = std::min(columns, count + kSpareDirections);
-  count = std::min(count, columns);
-
-  Matrix basis(width, columns);
-  std::mt19937_64 random(seed);
-  std::normal_distribution<double> normal;
-  for (double& value : basis.values) value = normal(random);
-
-  const Scratch directions(backend, width, columns);
-  const Scratch images(backend, width, columns);  // directions * Y^T Y
-  const Scratch by_column(backend, columns, width);
-  const Scratch images_by_column(backend, columns, width);
-  for (int pass = 0; pass < (width == columns ? 1 : kIterations); ++pass) {
-    orthonormalize_rows(basis.view());
-    backend.from_host(directions.data, basis.values);
-    transpose(backend, directions, by_column);
-    backend.fill(images_by_column, 0);
-    project_rows(backend, observations, by_column,
-                 [&](Index, const Entries& entries, ConstView y, View scores) {
-                   entries.add_to_columns(scores, y, images_by_column);
-                 });
-    observations.shard().sum(backend, images_by_column);
-    transpose(backend, images_by_column, images);
-    basis = backend.to_host(images);
-  }
-
-  // Diagonalise the covariance within the subspace. Negated, the largest variance comes first.
-  const Scratch rotation(backend, width, width);
-  const Scratch eigenvalues(backend, 1, width);
-  backend.multiply({images, transposed(directions), rotation, Write::replace, Shortcut::none,
-                    -1 / static_cast<double>(observations.shard().all_rows())});
-  backend.eigen(rotation, eigenvalues.data);
-  const View components = images.row_range(0, count);
-  backend.multiply({rotation.row_range(0, count), directions, components});
-
-  // An eigenvector's sign is arbitrary; fixing it gives every device the same start.
-  basis = backend.to_host(components);
-  for (Index q = 0; q < count; ++q) {
-    const std::span<double> row(basis.view().row(q), static_cast<std::size_t>(columns));
-    if (std::ranges::max(row) < -std::ranges::min(row)) {
-      for (double& value : row) value = -value;
-    }
-  }
-  observations.shard().follow_leader(basis.values);
-  backend.from_host(components.data, basis.values);
-
-  PrincipalComponents result{backend.to_host(eigenvalues.data, count),
-                             Matrix(observations.rows(), count), basis};
-  for (double& variance : result.variances) variance = std::max(-variance, 0.0);
-  observations.shard().follow_leader(result.variances);
-  transpose(backend, components, by_column.col_range(0, count));
-  project_rows(backend, observations, by_column.col_range(0, count),
-               [&](Index first, const Entries&, ConstView, View scores) {
-                 const Scratch by_row(backend, scores.cols, count);
-                 transpose(backend, scores, by_row);
-                 backend.download(&result.scores(first, 0), by_row.data,
-                                  by_row.size() * sizeof(double));
-               });
-  return result;
+  Eigenpairs axes = find_principal_axes(
+      backend, observations, {std::min(count, observations.columns()), kPassesForAStart, seed});
+  Matrix scores = find_scores(backend, observations, axes.vectors);
+  return {std::move(axes.values), std::move(scores), std::move(axes.vectors)};
 }
 
 }  // namespace gplvm

@@ -25,7 +25,8 @@ std::vector<KernelFactor> known_factors() {
                           .name = profile.kName,
                           .profile = std::ssize(known),
                           .curvature = profile.kCurvature,
-                          .shape_count = profile.kHasShape ? 1 : 0}),
+                          .shape_count = profile.kHasShape ? 1 : 0,
+                          .has_cusp = profile.kHasCusp}),
          ...);
       },
       Profiles());

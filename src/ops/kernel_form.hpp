@@ -27,6 +27,7 @@ struct KernelFactor {
   Index shape_count = 0;
   Index first_lengthscale = 0;  ///< This and the next are places among all the parameters.
   Index first_shape = 0;
+  bool has_cusp = false;
 
   /// The place of an input dimension among this factor's, or -1.
   Index place_of(Index dimension) const;

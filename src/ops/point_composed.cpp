@@ -45,14 +45,19 @@ class Factor {
     for (const bool inducing : {false, true}) find_coordinates(inducing);
     const View spare = coordinates_.storage.padded().row_range(width_, 1);
     if (is_linear()) {
-      backend_.multiply({v(), u(), value()});
-      backend_.fill(spare, 0);
-      backend_.apply(width_, rows_, AddColumnDots{{}, u(), u(), spare.data});
+      find_products(spare);
       return;
     }
+    if (width_ >= kLeastDimsForProducts && !form.has_cusp) {
+      const Scratch v_squares(backend_, 1, size_);
+      find_products(spare);
+      backend_.apply(size_, width_, RowDots{{}, v(), v(), v_squares.data});
+      backend_.apply(size_, rows_, DistancesFromProducts{spare.data, v_squares.data, value()});
+    } else {
+      backend_.apply(divide_up(size_, SquaredDistances::kHeight), rows_,
+                     SquaredDistances{{}, u(), v(), value()});
+    }
     backend_.fill(spare, 1);
-    backend_.apply(divide_up(size_, SquaredDistances::kHeight), rows_,
-                   SquaredDistances{{}, u(), v(), value()});
     const ProfileArrays arrays{value(), array(1), has_profile_shape() ? array(2) : View(),
                                task.kernel.parameters + form.first_shape};
     std::apply(
@@ -136,6 +141,12 @@ class Factor {
         form_.kind == Kind::periodic ? kernel.parameters + form_.first_shape + run.place : nullptr};
   }
 
+  void find_products(View u_squares) const {
+    backend_.multiply({v(), u(), value()});
+    backend_.fill(u_squares, 0);
+    backend_.apply(width_, rows_, AddColumnDots{{}, u(), u(), u_squares.data});
+  }
+
   void find_coordinates(bool inducing) const {
     const Index count = inducing ? size_ : round_up(rows_, kRowPadding);
     for (const DimensionRun& run : form_.runs) {
@@ -144,7 +155,8 @@ class Factor {
       if (in.period) {
         backend_.apply(run.count, count, WrapInputs{in, out, out.from(form_.dims)});
       } else {
-        backend_.apply(run.count, count, ScaleInputs{in, out});
+        backend_.apply(inducing ? count : run.count, inducing ? run.count : count,
+                       ScaleInputs{in, out, inducing});
       }
     }
   }

@@ -9,6 +9,10 @@
 
 namespace gplvm {
 
+/// From this many dimensions, distances come from a matrix product, which is several times quicker
+/// than differences. The coordinates are centred, so r^2 is off by only eps times its typical size.
+inline constexpr Index kLeastDimsForProducts = 48;
+
 struct PointTask {
   Backend& backend;
   KernelView kernel;

@@ -5,6 +5,10 @@
 namespace gplvm {
 namespace {
 
+bool is_fused(const KernelView& kernel) {
+  return kernel.form->is_plain_rbf() && kernel.form->dims() < kLeastDimsForProducts;
+}
+
 /// The diagonal of a square matrix, as a column.
 template <class T>
 MatrixView<T> diagonal_of(MatrixView<T> square) {
@@ -26,9 +30,9 @@ PointChunk::PointChunk(Backend& backend, const KernelView& kernel, ConstView poi
   const Index size = kernel.inducing.rows;
   const PointTask task{backend, kernel, points, values_.row_range(0, size),
                        values_.row_range(size, 1)};
-  evaluation_ = kernel.form->is_plain_rbf() ? evaluate_plain_rbf(task)
-                : kernel.form->windows()    ? evaluate_windows(task)
-                                            : evaluate_composed(task);
+  evaluation_ = is_fused(kernel)         ? evaluate_plain_rbf(task)
+                : kernel.form->windows() ? evaluate_windows(task)
+                                         : evaluate_composed(task);
 }
 
 PointChunk::~PointChunk() = default;
@@ -48,7 +52,7 @@ void PointChunk::backward(ConstView d_features, const double* d_diagonal, View d
 void inducing_covariance(Backend& backend, const KernelView& kernel, View out) {
   if (kernel.form->windows()) return window_covariance(backend, kernel, out);
   for_each_inducing_chunk(backend, kernel, [&](ConstView points, Index first, Index count) {
-    if (kernel.form->is_plain_rbf()) {
+    if (is_fused(kernel)) {
       return RbfChunk<double>(backend, Moment::psi1, {points}, as_rbf(kernel, kernel.inducing))
           .features(out.row_range(first, count), Layout::row_major);
     }
@@ -66,7 +70,7 @@ void inducing_covariance_vjp(Backend& backend, const KernelView& kernel, ConstVi
   const Index size = kernel.inducing.rows;
   for_each_inducing_chunk(backend, kernel, [&](ConstView points, Index first, Index count) {
     const View d_points = add_to.inducing.row_range(first, count);
-    if (kernel.form->is_plain_rbf()) {
+    if (is_fused(kernel)) {
       const RbfChunk<double> chunk(backend, Moment::psi1, {points},
                                    as_rbf(kernel, kernel.inducing));
       const Scratch covariance(backend, count, size);

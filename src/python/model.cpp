@@ -1,14 +1,5 @@
 // Fitting and using a model. Python has already given every array its type and layout.
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
-#include <nanobind/stl/vector.h>
-
-#include "bindings.hpp"
+#include "conversions.hpp"
 #include "gplvm/by_name.hpp"
 #include "gplvm/device_choice.hpp"
 #include "gplvm/io.hpp"
@@ -19,63 +10,9 @@ namespace {
 
 using namespace nb::literals;
 
-template <class T, std::size_t kDimensions>
-using HostArray = nb::ndarray<const T, nb::ndim<kDimensions>, nb::c_contig, nb::device::cpu>;
-using HostMatrix = HostArray<double, 2>;
-using NumpyArray = nb::ndarray<nb::numpy, double>;
-
-template <class T>
-MatrixView<const T> view_of(const HostArray<T, 2>& array) {
-  return {array.data(), array.shape_ptr()[0], array.shape_ptr()[1]};
-}
-
-MatrixView<const double> view_of(const std::optional<HostMatrix>& array) {
-  return array ? view_of(*array) : MatrixView<const double>();
-}
-
-template <class T>
-std::span<const T> span_of(const HostArray<T, 1>& array) {
-  return {array.data(), array.size()};
-}
-
-NumpyArray to_numpy(ModelArray array) {
-  auto* values = new std::vector<double>(std::move(array.values));
-  const nb::capsule owner(values,
-                          [](void* own) noexcept { delete static_cast<decltype(values)>(own); });
-  const std::vector<std::size_t> shape(array.shape.begin(), array.shape.end());
-  return {values->data(), shape.size(), shape.data(), owner};
-}
-
-/// A view, with the arrays that it points into.
-template <class View>
-struct Borrowed {
-  View view;
-  std::vector<nb::ndarray<nb::ro>> arrays;
-
-  template <class... Arrays>
-  explicit Borrowed(const View& of_arrays, const Arrays&... owners)
-      : view(of_arrays), arrays{nb::ndarray<nb::ro>(owners)...} {}
-};
-using BorrowedData = Borrowed<Data>;
-using BorrowedLatents = Borrowed<Latents<const double>>;
-
 template <class T>
 BorrowedData dense_data(const HostArray<T, 2>& values, const std::optional<HostMatrix>& weights) {
   return BorrowedData({view_of(values), view_of(weights)}, values, weights.value_or(HostMatrix()));
-}
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release release;
-  return work();
-}
-
-template <class Moments>
-requires requires(Moments moments) { moments.variance; }
-std::pair<NumpyArray, NumpyArray> to_numpy(Moments result) {
-  const std::vector<Index> shape{result.mean.rows, result.mean.cols};
-  return {to_numpy({shape, std::move(result.mean.values)}),
-          to_numpy({shape, std::move(result.variance.values)})};
 }
 
 /// An exception from a signal handler or from `report` ends the fit. It is returned with the model,

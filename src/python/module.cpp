@@ -50,6 +50,7 @@ NB_MODULE(_core, module) {
       "before"_a = nb::cpp_function([] { omp_pause_resource_all(omp_pause_soft); }));
 
   bind_model(module);
+  bind_pca(module);
   bind_operations(module);
   bind_tables(module);
 }

@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <limits>
+#include <optional>
+#include <utility>
 
 #include "formulas/profiles/rational_quadratic.hpp"
 #include "reference/kernel.hpp"
@@ -195,6 +197,30 @@ TEST(PointKernel, InputsFarFromZeroCostNoDigits) {
   const Matrix features = c.to_host(PointChunk(c.backend, c.kernel(), c.points()).features());
   for (Index m = 0; m < c.size; ++m) {
     for (Index n = 0; n < c.rows; ++n) EXPECT_CLOSE(features(m, n), c.feature(m, n), 2e-14);
+  }
+}
+
+TEST(PointKernel, WideInputsFarFromZeroGiveTheReferenceValues) {
+  constexpr Index kWidth = 70;
+  Backend& backend = test_context().backend();
+  Matrix x = Random(1).normal(9, kWidth);
+  for (double& value : x.values) value += 1e6;
+  std::copy_n(&x(3, 0), kWidth, &x(8, 0));
+  const std::vector<Real> exact(x.values.begin(), x.values.end());
+  const std::vector<Real> parameters(kWidth + 1, 7);
+  const Buffer<> placed = to_device(backend, std::as_const(x).view());
+  const Buffer<> placed_parameters = to_device(backend, std::vector<double>(kWidth + 1, 7));
+  const Buffer<> out(backend, x.rows, x.rows);
+  for (const char* text : {"rbf", "matern32", "matern12"}) {
+    const KernelForm form(text, kWidth);
+    inducing_covariance(backend, {&form, placed, placed_parameters.data}, out);
+    const Matrix found = backend.to_host(out);
+    for (Index i = 0; i < found.view().size(); ++i) {
+      EXPECT_CLOSE(found.values[i],
+                   reference::kernel_value(form, parameters.data(), &exact[i / 9 * kWidth],
+                                           &exact[i % 9 * kWidth], false),
+                   2e-14);
+    }
   }
 }
 

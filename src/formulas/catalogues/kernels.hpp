@@ -20,7 +20,8 @@ struct KernelFormulas {
   static auto with_profiles(std::tuple<Profile...>) -> std::variant<
       // kernel_factors.hpp
       ScaleInputs, WrapInputs, ScaleChainRule, AngleChainRule, SquaredDistances,
-      ApplyProfile<Profile>..., FactorSlopes, FactorCurvature, ScaledProduct, SumProducts,
+      DistancesFromProducts, ApplyProfile<Profile>..., FactorSlopes, FactorCurvature, ScaledProduct,
+      SumProducts,
       // windows.hpp
       WindowVariances, WindowChainRule, GaussianSlopes, WindowCovariance, WindowCovarianceVjp>;
 

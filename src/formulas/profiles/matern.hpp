@@ -7,6 +7,7 @@ namespace gplvm {
 struct Matern12Profile {
   static constexpr std::string_view kName = "matern12";
   static constexpr bool kHasShape = false;
+  static constexpr bool kHasCusp = true;
   static constexpr double kCurvature = 3;  // Its paths have no slope; Matern 3/2's stands in.
 
   GPLVM_FORMULA static ProfilePoint at(double squared, double) {
@@ -19,6 +20,7 @@ struct Matern12Profile {
 struct Matern32Profile {
   static constexpr std::string_view kName = "matern32";
   static constexpr bool kHasShape = false;
+  static constexpr bool kHasCusp = false;
   static constexpr double kCurvature = 3;
 
   GPLVM_FORMULA static ProfilePoint at(double squared, double) {
@@ -31,6 +33,7 @@ struct Matern32Profile {
 struct Matern52Profile {
   static constexpr std::string_view kName = "matern52";
   static constexpr bool kHasShape = false;
+  static constexpr bool kHasCusp = false;
   static constexpr double kCurvature = 5.0 / 3;
 
   GPLVM_FORMULA static ProfilePoint at(double squared, double) {

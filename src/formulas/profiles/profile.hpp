@@ -3,6 +3,7 @@
 //
 //   kName       its name in a kernel's form;
 //   kHasShape   whether it has a positive parameter of its own;
+//   kHasCusp    whether it has a corner at zero, where it would magnify rounding in r^2;
 //   kCurvature  its slope at zero, which is the variance of df/dx for a lengthscale of 1;
 //   at(r^2, shape).
 //

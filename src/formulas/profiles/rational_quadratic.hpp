@@ -8,6 +8,7 @@ namespace gplvm {
 struct RationalQuadraticProfile {
   static constexpr std::string_view kName = "rq";
   static constexpr bool kHasShape = true;
+  static constexpr bool kHasCusp = false;
   static constexpr double kCurvature = 1;
 
   GPLVM_FORMULA static ProfilePoint at(double squared, double alpha) {

@@ -14,11 +14,15 @@ from gplvm._files import Table, read_table
 
 if TYPE_CHECKING:
     from gplvm._estimator import GPLVM
+    from gplvm._pca import PCA, PPCA, KernelPCA
 
 __all__ = [
     "GPLVM",
+    "PCA",
+    "PPCA",
     "DeviceError",
     "FileError",
+    "KernelPCA",
     "NumericalError",
     "Table",
     "__version__",
@@ -32,6 +36,8 @@ def __getattr__(name: str) -> Any:
     # scikit-learn, like each of the extras, takes a second or more to import.
     if name == "GPLVM":
         return import_module("gplvm._estimator").GPLVM
+    if name in ("PCA", "PPCA", "KernelPCA"):
+        return getattr(import_module("gplvm._pca"), name)
     if name in ("gpy", "plot", "torch"):
         return import_module(f"gplvm.{name}")
     raise AttributeError(f"module 'gplvm' has no attribute {name!r}")

@@ -86,6 +86,12 @@ def read_matrix(name: str, values: Any, shape: tuple[int | None, int]) -> Any:
     return np.require(matrix, requirements="A")
 
 
+def as_values(name: str, values: Any) -> Any:
+    """A number or a sequence of them as a vector, which is empty for None."""
+    with _blamed_on(name):
+        return np.array([] if values is None else values, dtype=np.float64).ravel()
+
+
 @contextmanager
 def _blamed_on(name: str) -> Iterator[None]:
     try:
