@@ -70,15 +70,16 @@ std::vector<std::string> read_list(const fs::path& path, std::size_t wanted, Ind
   std::vector<std::string> items;
   // R and spreadsheets save these lists with their own delimiters. A space belongs to the name.
   const char delimiter = take_sample(path, {}).delimiter;
-  for_each_record(path, {.delimiter = delimiter == ' ' ? '\t' : delimiter}, [&](const Record& record) {
-    if (record.is_bare()) return true;
-    const std::string_view item = record[std::min(wanted, record.size() - 1)];
-    if (!to_utf32le(item)) {
-      fail(line_place(path, record.line), "{} is not UTF-8 text", excerpt(item));
-    }
-    items.emplace_back(item);
-    return true;
-  });
+  for_each_record(path, {.delimiter = delimiter == ' ' ? '\t' : delimiter},
+                  [&](const Record& record) {
+                    if (record.is_bare()) return true;
+                    const std::string_view item = record[std::min(wanted, record.size() - 1)];
+                    if (!to_utf32le(item)) {
+                      fail(line_place(path, record.line), "{} is not UTF-8 text", excerpt(item));
+                    }
+                    items.emplace_back(item);
+                    return true;
+                  });
   if (std::ssize(items) != count) {
     fail(path, "it has {} lines, but the matrix has {} {}; it needs one for each, and no header",
          items.size(), count, axis);

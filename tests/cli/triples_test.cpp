@@ -78,7 +78,7 @@ TEST_F(Triples, PredictAnswersInTheOrderAsked) {
 }
 
 TEST_F(Triples, AHugeTableIsPredictedButNotImputed) {
-  constexpr Index kSide = 2000000;  // 32 TB of means.
+  constexpr Index kSide = 1000000;  // 8 TB of means.
   Model huge{.latent_mean = Matrix(kSide, 1),
              .latent_variance = Matrix(kSide, 1, 1),
              .inducing = Matrix(1, 1),
@@ -93,8 +93,8 @@ TEST_F(Triples, AHugeTableIsPredictedButNotImputed) {
   huge.observed.row_starts[0] = 0;
   save_model("huge.npz", huge);
   EXPECT_EQ(load_model("huge.npz").observed.columns, huge.observed.columns);
-  EXPECT_TRUE(fails(run("impute huge.npz -o y.npy"), 1, {"y.npy", "3.2e+04 GB", "free"}));
-  EXPECT_TRUE(succeeds(run("predict huge.npz " + put("p.csv", "2000000,7\n") + " -o p.npy")));
+  EXPECT_TRUE(fails(run("impute huge.npz -o y.npy"), 1, {"y.npy", "8e+03 GB", "free"}));
+  EXPECT_TRUE(succeeds(run("predict huge.npz " + put("p.csv", "1000000,7\n") + " -o p.npy")));
 }
 
 }  // namespace
