@@ -5,7 +5,7 @@ Each read has a new process, the sides take turns, and the file is in the page c
 
 import argparse
 import io
-import resource
+import os
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -44,19 +44,23 @@ def write_file(path: Path, kind: str, size: float) -> None:
         file.write(lines[0] + "\n")
         for _ in range(max(1, round(size / len(block)))):
             file.write(block)
+        file.flush()
+        os.fsync(file)  # Or the disk would be written during the first reads.
 
 
-def peak_bytes() -> int:
-    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def memory_bytes(key: str) -> int:
+    """From /proc, because getrusage would count the peak of the process that started this one."""
+    status = Path("/proc/self/status").read_text()
+    return 1024 * int(status.partition(f"{key}:")[2].split()[0])
 
 
 def read(side: str, path: Path) -> Reading:
     library: Any = import_module(side)
-    before = peak_bytes()
+    before = memory_bytes("VmRSS")
     start = time.perf_counter()
     table = library.read_table(path) if side == "gplvm" else library.read_csv(path)
     seconds = time.perf_counter() - start
-    used = peak_bytes() - before
+    used = memory_bytes("VmHWM") - before
     values = table.values if side == "gplvm" else table.select_dtypes("number").to_numpy()
     return Reading(seconds, used / (8 * values.size), float(np.abs(values).sum()))
 
