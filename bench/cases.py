@@ -49,6 +49,23 @@ def _steps() -> Iterator[Case]:
     yield Case("svi-d784-masked", "svi", wide | {"missing": 0.3}, GPYTORCH_PEERS, 20)
 
 
+def _large_cpu() -> Iterator[Case]:
+    step: Settings = {"d": 50, "m": 128, "q": 10, "batch": 1024, "steps": 500}
+    yield Case("svi-large", "svi", step | {"n": 10**6}, GPYTORCH_PEERS, 20)
+    for power in (4, 5, 6, 7):
+        rows: Settings = {"n": 10**power, "long": 1}
+        yield Case(f"rows-svi-1e{power}", "svi", step | rows)
+        full: Settings = {"d": 50, "m": 64, "q": 5, "steps": 10 ** max(0, 6 - power)}
+        yield Case(f"rows-full-1e{power}", "collapsed", full | rows, seeds=1)
+
+
+def _large_gpu() -> Iterator[Case]:
+    yield Case("epoch-1e7", "epoch", {"n": 10**7})
+    yield Case("epoch-1e7-data", "epoch", {"n": 10**7, "resident": 2 * 10**9})
+    yield Case("epoch-1e7-all", "epoch", {"n": 10**7, "resident": 1})
+    yield Case("epoch-1e8", "epoch", {"n": 10**8}, seeds=1)
+
+
 def _weighted(n: int) -> Iterator[Case]:
     shape: Settings = {"n": n, "q": 10}
     yield Case("weighted-dense", "weighted", shape | {"d": 100, "m": 64})
@@ -89,7 +106,7 @@ def suite(name: str) -> list[Case]:
     if name == "gpu":
         shape: Settings = {"n": 1_000_000, "m": 128, "q": 10}
         cases = [*_operations(shape, 1_000_000), *_weighted(100_000), *_steps()]
-        cases.append(_collapsed(100_000, 128, 20))
+        cases += [_collapsed(100_000, 128, 20), *_large_gpu()]
         # The other targets are set against peers on two CPU cores.
         return [case if case.workload == "psi" else replace(case, target=None) for case in cases]
     shape = {"n": 20_480, "m": 100, "q": 10}
@@ -97,4 +114,4 @@ def suite(name: str) -> list[Case]:
     generated.append(_collapsed(1000, 50, 200))
     if name == "smoke":
         return [_shrunk(case) for case in generated]
-    return [*generated, *_ratings(), *_oil()]
+    return [*generated, *_ratings(), *_oil(), *_large_cpu()]

@@ -11,20 +11,20 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The blocks are already shared among threads.
-
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 LENGTHSCALE = 3
 NOISE = 0.1
+LEVELS_PER_UNIT = 25  # As uint8, about 128.
 BLOCK_ROWS = 16_384
 DEGREE = 8
 POWERS = np.array([p for p in itertools.product(range(DEGREE + 1), repeat=3) if sum(p) <= DEGREE])
 
 
 def features(latents: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Terms of the kernel's Taylor series. Within radius 4, those left out are under 0.01% of it."""
+    """Terms of the kernel's Taylor series. Within radius 4, those left out are 0.01% of it."""
     scaled = latents / LENGTHSCALE
     terms = np.stack([scaled**k / math.sqrt(math.factorial(k)) for k in range(DEGREE + 1)], axis=1)
     terms *= np.exp(-(scaled**2) / 2)[:, None]
@@ -34,7 +34,6 @@ def features(latents: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def write(path: Path, rows: int, columns: int = 50, seed: int = 0, dtype: str = "float32") -> None:
-    """As uint8, values are stored as 128 + 25 y."""
     weights = np.random.default_rng(seed).standard_normal((len(POWERS), columns), np.float32)
     table = np.lib.format.open_memmap(path, "w+", dtype, (rows, columns))
 
@@ -44,10 +43,10 @@ def write(path: Path, rows: int, columns: int = 50, seed: int = 0, dtype: str = 
         values = features(random.standard_normal((3, count), np.float32)).T @ weights
         values += NOISE * random.standard_normal((count, columns), np.float32)
         if dtype == "uint8":
-            values = np.rint(128 + 25 * values).clip(0, 255)
+            values = np.rint(128 + LEVELS_PER_UNIT * values).clip(0, 255)
         table[first : first + count] = values
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(write_block, range(0, rows, BLOCK_ROWS)))
 
 

@@ -48,7 +48,7 @@ class Gplvm:
         output = json.loads(done.stdout)
         self.versions = {key: output["context"][key] for key in ("device", "blas")}
         counters = "multiply_adds exponentials workspace_bytes elbo steps evaluations".split()
-        counters.append("peak_memory_bytes")
+        counters += ["peak_memory_bytes", "fit_seconds"]
         passes = {
             run["name"].split("/")[0]: {"seconds": run["real_time"] / 1000}
             | {key: run[key] for key in counters if key in run}

@@ -68,6 +68,10 @@ def _notes(side: Record, workload: str) -> str:
         notes.append(f"{median('elbo'):.0f} nats, {median('evaluations'):.0f} evaluations")
     if samples and workload == "ratings":
         notes.append(f"peak host memory {median('peak_memory_bytes') / 1e6:.0f} MB")
+    if samples and workload == "collapsed":
+        notes.append(f"workspace {median('workspace_bytes') / 1e6:.1f} MB")
+    if samples and workload == "epoch":
+        notes.append(f"{median('fit_seconds'):.1f} s with the start and the final pass")
     if short := sum(sample.get("fell_short", False) for sample in samples):
         notes.append(f"{short} fits fell short and count only the time that they ran")
     return "; ".join(notes)

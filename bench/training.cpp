@@ -64,6 +64,28 @@ OwnedData dense_data(const Settings& settings, double missing = 0) {
   return {y->view(), y};
 }
 
+/// Generated rows as floats. They repeat after a while, which no step's time depends on.
+OwnedData long_data(const Settings& settings) {
+  const Index rows = settings.count("n");
+  const Matrix distinct =
+      generate_data(std::min<Index>(rows, 100'003), settings.count("d"), settings.seed());
+  const auto y = std::make_shared<std::vector<float>>();
+  const auto size = static_cast<std::size_t>(rows * distinct.cols);
+  y->reserve(size);
+  while (y->size() < size) {
+    y->insert(y->end(), distinct.values.data(),
+              distinct.values.data() + std::min(distinct.values.size(), size - y->size()));
+  }
+  return {MatrixView<const float>(y->data(), rows, distinct.cols), y};
+}
+
+OwnedData chosen_data(const Settings& settings, double missing = 0) {
+  if (settings.count("long", 0) == 0) return dense_data(settings, missing);
+  if (missing > 0 || !settings.text("data").empty())
+    throw InvalidArgument("long is for complete, generated data");
+  return long_data(settings);
+}
+
 /// Deals each row's entries out to `copies` rows.
 SparseMatrix spread_rows(const SparseMatrix& matrix, Index copies) {
   SparseMatrix spread{.cols = matrix.cols};
@@ -102,12 +124,21 @@ FitOptions options_from(const Settings& settings) {
           .seed = settings.seed()};
 }
 
-FitOptions fixed_steps(const Settings& settings, Method method) {
+FitOptions fixed_steps(const Settings& settings, Method method, Index steps) {
   FitOptions options = options_from(settings);
   options.method = method;
-  options.max_steps = settings.count("steps");
+  options.max_steps = steps;
   options.tolerance = 0;
+  options.pilot = false;
   return options;
+}
+
+/// Enough of a dense table to warm up on.
+Data first_rows(Data data) {
+  if (auto* dense = std::get_if<DataView>(&data.values)) {
+    std::visit([](auto& view) { view.rows = std::min<Index>(view.rows, 200'000); }, *dense);
+  }
+  return data;
 }
 
 /// Registers one fit per repetition, each with the next seed. `seconds` picks the time to report
@@ -116,7 +147,7 @@ void add_fits(const OwnedData& y, FitOptions options,
               const std::function<double(const FitResult&, double)>& seconds) {
   FitOptions warm_up = options;  // Starts the thread pool and loads the device's code.
   warm_up.max_steps = 2;
-  fit(y.data, warm_up);
+  fit(first_rows(y.data), warm_up);
 
   const auto next = std::make_shared<FitOptions>(std::move(options));
   const auto measure = [=](benchmark::State& state) {
@@ -129,6 +160,8 @@ void add_fits(const OwnedData& y, FitOptions options,
       state.counters["elbo"] = result.model.elbo;
       state.counters["steps"] = static_cast<double>(result.summary.steps);
       state.counters["evaluations"] = static_cast<double>(result.summary.evaluations);
+      state.counters["fit_seconds"] = elapsed.count();
+      state.counters["workspace_bytes"] = static_cast<double>(result.summary.workspace_bytes);
       state.counters["peak_memory_bytes"] = peak_memory_bytes();
     }
   };
@@ -139,10 +172,10 @@ void add_fits(const OwnedData& y, FitOptions options,
 }
 
 void add_svi(const Settings& settings) {
-  FitOptions options = fixed_steps(settings, Method::svi);
+  FitOptions options = fixed_steps(settings, Method::svi, settings.count("steps"));
   options.batch_size = settings.count("batch");
   options.covariance = covariance_from(settings);
-  add_fits(dense_data(settings, settings.fraction("missing")), options,
+  add_fits(chosen_data(settings, settings.fraction("missing")), options,
            [](const FitResult& result, double) {
              return result.summary.training_seconds / static_cast<double>(result.summary.steps);
            });
@@ -153,21 +186,33 @@ double seconds_per_evaluation(const FitResult& result, double) {
 }
 
 void add_collapsed(const Settings& settings) {
-  add_fits(dense_data(settings), fixed_steps(settings, Method::collapsed), seconds_per_evaluation);
+  add_fits(chosen_data(settings), fixed_steps(settings, Method::collapsed, settings.count("steps")),
+           seconds_per_evaluation);
 }
 
 void add_ratings(const Settings& settings) {
   if (settings.text("data").empty()) throw InvalidArgument("data must name a file of triples");
   const auto y = std::make_shared<const SparseMatrix>(
       spread_rows(read_triples(settings.text("data")).data, settings.count("spread")));
-  add_fits({y->view(), y}, fixed_steps(settings, Method::collapsed), seconds_per_evaluation);
+  add_fits({y->view(), y}, fixed_steps(settings, Method::collapsed, settings.count("steps")),
+           seconds_per_evaluation);
+}
+
+void add_epoch(const Settings& settings) {
+  const Index batch = settings.count("batch");
+  FitOptions options =
+      fixed_steps(settings, Method::svi, (settings.count("n") + batch - 1) / batch);
+  options.batch_size = batch;
+  options.resident_bytes = settings.count("resident", 0);
+  add_fits(long_data(settings), options,
+           [](const FitResult& result, double) { return result.summary.training_seconds; });
 }
 
 void add_fit(const Settings& settings) {
   const double bound = settings.number("bound");
   FitOptions options = options_from(settings);
   options.on_progress = [bound](const Progress& progress) { return progress.elbo < bound; };
-  add_fits(dense_data(settings), options, [bound](const FitResult& result, double elapsed) {
+  add_fits(chosen_data(settings), options, [bound](const FitResult& result, double elapsed) {
     if (std::isfinite(bound) && result.model.elbo < bound) {
       throw NumericalError("the fit ended short of the bound, at " +
                            std::to_string(result.model.elbo));
@@ -176,9 +221,10 @@ void add_fit(const Settings& settings) {
   });
 }
 
-/// `data` names a CSV or .npy table to use in place of n x d generated values.
+/// `data` names a CSV or .npy table to use in place of n x d generated values. `long=1` makes
+/// those quickly, for millions of rows, and gives the peers none.
 Settings defaults(std::map<std::string, std::string> own) {
-  own.insert({{"n", "1000"}, {"d", "12"}, {"m", "50"}, {"q", "10"}, {"data", ""}});
+  own.insert({{"n", "1000"}, {"d", "12"}, {"m", "50"}, {"q", "10"}, {"data", ""}, {"long", "0"}});
   return {std::move(own)};
 }
 
@@ -193,6 +239,15 @@ std::vector<Workload> training_workloads() {
                  {"missing", "0"},
                  {"covariance", "auto"}}),
        add_svi},
+      {"epoch",
+       "one pass of SVI over all rows, of which `resident` bytes may stay on a GPU",
+       {{{"n", "1e6"},
+         {"d", "50"},
+         {"m", "128"},
+         {"q", "10"},
+         {"batch", "131072"},
+         {"resident", "0"}}},
+       add_epoch},
       {"collapsed", "one evaluation of the collapsed bound and its gradient, under L-BFGS",
        defaults({{"steps", "100"}}), add_collapsed},
       {"ratings",

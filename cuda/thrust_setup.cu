@@ -15,7 +15,7 @@ void shuffle_indices(std::int64_t* device_order, std::int64_t count, std::uint64
                      cudaStream_t stream) {
   try {
     thrust::tabulate(thrust::cuda::par.on(stream), device_order, device_order + count,
-                     Permutation(count, seed));
+                     EpochOrder(count, seed));
   } catch (const thrust::system_error& error) {
     throw DeviceError(std::string("CUDA failed while shuffling rows: ") + error.what());
   }

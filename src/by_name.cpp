@@ -32,6 +32,11 @@ void for_each_option(FitOptions& options, Visit visit) {
   visit("device", options.device);
   visit("threads", options.threads);
   visit("seed", options.seed);
+  visit("pilot", options.pilot);
+  visit("checkpoint", options.checkpoint.path);
+  visit("checkpoint_seconds", options.checkpoint.seconds);
+  visit("resume", options.checkpoint.resume);
+  visit("resident_bytes", options.resident_bytes);
 }
 
 template <class Visit>
@@ -76,6 +81,7 @@ struct OptionText {
     if (text != "true" && text != "false") refuse("true or false");
     member = text == "true";
   }
+  void read(std::filesystem::path& member) const { member = text; }
   void read(Device& member) const { member = Device::parse(text); }
   void read(Latent& member) const { member = parse_latent(text); }
   void read(Likelihood& member) const { member = parse_likelihood(text); }

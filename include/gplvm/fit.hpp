@@ -95,6 +95,8 @@ struct FitOptions {
   /// Called after each L-BFGS iteration or group of SVI steps. Returning false ends the fit, which
   /// still gives a whole model.
   std::function<bool(const Progress&)> on_progress;
+  bool pilot =
+      true;  ///< Whether SVI on a large table may start from a fit of a sample of its rows.
   CheckpointOptions checkpoint;
   Workers workers;
   /// The bytes of a GPU that data and latents may take; 0 allows most of what is free. What does
@@ -115,6 +117,7 @@ struct FitSummary {
   Index pilot_rows = 0;         ///< The size of the sample that was fitted first, if one was.
   bool resumed = false;         ///< Times are of this call, but steps are of the whole fit.
   bool streamed = false;        ///< Whether the data stayed on the host while a GPU worked on them.
+  std::size_t workspace_bytes = 0;  ///< Beyond the data, the parameters and the optimiser's state.
 };
 
 struct FitResult {

@@ -90,7 +90,7 @@ class Backend : public Memory {
   /// gives NaN. It waits, so it cannot be part of a recorded step.
   virtual void eigen(View matrix, double* eigenvalues) = 0;
 
-  /// Writes the Permutation of formulas/permutation.hpp.
+  /// Writes the EpochOrder of formulas/permutation.hpp.
   virtual void shuffle(Index* order, Index count, std::uint64_t seed) = 0;
 
   /// Gives a function that does what `step` does, possibly by replaying a recording. So `step` must

@@ -278,6 +278,7 @@ void add_long_run_flags(CLI::App& command, FitOptions& options) {
                    "Carry on from the checkpoint beside the model, if there is one");
   add_number(command, "--checkpoint-seconds", options.checkpoint.seconds, 0.0,
              fmt::format("Time between checkpoints (default: {})", options.checkpoint.seconds));
+  command.add_flag("!--no-pilot", options.pilot, "Do not start SVI from a fit of a sample");
   add_number<std::size_t>(command, "--resident-bytes", options.resident_bytes, 1,
                           "GPU memory for data and latents; the rest is streamed");
 }

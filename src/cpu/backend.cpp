@@ -117,7 +117,7 @@ class CpuBackend final : public Backend {
   }
 
   void shuffle(Index* order, Index count, std::uint64_t seed) override {
-    const Permutation permutation(count, seed);
+    const EpochOrder permutation(count, seed);
     const Index parts = team_.parts_for(count, 100 * count);
     team_.run(parts, [&](Index part) {
       const cpu::Span places = cpu::share(count, part, parts);

@@ -53,7 +53,8 @@ TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, ConstVi
                                 Monitor& monitor) {
   const FitOptions& options = monitor.options;
   const ParameterLayout& layout = bound.layout();
-  const Index max_steps = options.max_steps > 0 ? options.max_steps : kDefaultMaxSteps;
+  const Index max_steps =
+      monitor.limit_steps(options.max_steps > 0 ? options.max_steps : kDefaultMaxSteps);
   const Index warm_up_steps = std::min(kWarmUpSteps, max_steps / 4);
   const auto entries = static_cast<double>(bound.observations().survey().entries);
   const Shard& shard = bound.observations().shard();

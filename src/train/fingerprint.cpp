@@ -80,6 +80,7 @@ Fingerprint fingerprint_of(const DataSurvey& survey, const RowFacts& facts,
   add("batch_size", options.batch_size);
   add("max_steps", options.max_steps);
   add("tolerance", options.tolerance);
+  add("pilot", options.pilot);
   add("seed", options.seed);
   return fingerprint;
 }

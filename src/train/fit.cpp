@@ -94,7 +94,6 @@ FitResult fit(const Data& data, const FitOptions& options) {
   if (pilot && !monitor.resumes_after_pilot()) pilot->fit(data, model, plan, monitor, problem);
 
   const Stopwatch training;
-  monitor.begin(false);
   const TrainingOutcome outcome =
       problem.train(monitor, pilot ? std::optional(pilot->rows()) : std::nullopt);
   const double training_seconds = training.seconds();
@@ -105,7 +104,7 @@ FitResult fit(const Data& data, const FitOptions& options) {
   return {std::move(model),
           {plan.method, context.device(), context.description(), outcome.stop_reason, outcome.steps,
            outcome.evaluations, monitor.stopwatch.seconds(), training_seconds, survey.entries,
-           pilot_size, monitor.resumed(), observations.streamed()}};
+           pilot_size, monitor.resumed(), observations.streamed(), context.workspace_bytes()}};
 }
 
 double collapsed_bound(Context& context, const Model& model, const Data& data) {

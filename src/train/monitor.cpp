@@ -35,8 +35,13 @@ VisitState Monitor::with_own_state(const VisitState& state) {
   };
 }
 
-void Monitor::begin(bool pilot) {
-  pilot_ = pilot;
+void Monitor::begin_pilot(Index step_limit) {
+  pilot_ = true;
+  pilot_steps_ = step_limit;
+}
+
+void Monitor::end_pilot() {
+  pilot_ = false;
   trace.clear();
 }
 

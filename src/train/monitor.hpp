@@ -30,8 +30,10 @@ class Monitor {
   /// Whether the checkpoint to resume from was saved after the pilot fit.
   bool resumes_after_pilot() const { return resuming_ && !saved_in_pilot_; }
 
-  /// Announces the optimiser that is about to run.
-  void begin(bool pilot);
+  /// Until end_pilot, the optimiser works on a sample, and L-BFGS takes at most that many steps.
+  void begin_pilot(Index step_limit);
+  void end_pilot();
+  Index limit_steps(Index wanted) const { return pilot_ ? std::min(wanted, pilot_steps_) : wanted; }
   /// For an optimiser that is set up: loads its state, if there is a checkpoint to resume from.
   void resume(const Shard& shard, const VisitState& state);
   /// After a step. `state` must be all that the next one depends on.
@@ -52,6 +54,7 @@ class Monitor {
   std::optional<CheckpointFile> file_;
   Stopwatch since_saved_;
   bool pilot_ = false;
+  Index pilot_steps_ = 0;
   bool resuming_ = false;
   bool saved_in_pilot_ = false;
   bool resumed_ = false;

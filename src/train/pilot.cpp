@@ -8,8 +8,14 @@ namespace gplvm {
 namespace {
 
 constexpr Index kLeastRows = 8192;
-constexpr Index kRowsPerInducingInput = 64;
+constexpr Index kRowsPerInducingInput = 32;
 constexpr Index kMostAnchors = 2048;
+
+/// So that a pilot fit costs about as much as the epochs after it, or else little.
+Index step_limit(Index sample_rows, Index all_rows) {
+  constexpr Index kLeastVisits = Index{1} << 23;
+  return std::max<Index>(300, (kLeastVisits + 16 * all_rows) / sample_rows);
+}
 
 /// One row from each of `size` equal stretches of the table, so that sorted data are covered.
 std::vector<Index> choose_rows(const Shard& shard, Index size, std::uint64_t seed) {
@@ -41,7 +47,7 @@ Model select_rows(Model& model, const std::vector<Index>& rows) {
 Index Pilot::size_for(const DataSurvey& survey, const RowFacts& facts, const FitOptions& options,
                       const Plan& plan) {
   const Index rows = survey.shard.all_rows();
-  if (plan.method != Method::svi || rows <= kMostRowsForCollapsed) return 0;
+  if (!options.pilot || plan.method != Method::svi || rows <= kMostRowsForCollapsed) return 0;
   // An encoder serves all rows as it is, and a neighbour's latent must not replace what is known.
   const bool known = facts.prior_mean.given() || facts.prior_variance.given() ||
                      !facts.time.empty() || options.frozen.latents;
@@ -76,8 +82,10 @@ void Pilot::fit(const Data& data, Model& start, const Plan& plan, Monitor& monit
   const Observations observations(observations_.backend(), sample.data(), std::move(survey),
                                   standardization_of(sample_start));
   Problem problem(observations, sample.data().rows, sample_start, plan_for(plan), monitor.options);
-  monitor.begin(true);
+  monitor.begin_pilot(
+      step_limit(observations.shard().all_rows(), observations_.shard().all_rows()));
   problem.train(monitor);
+  monitor.end_pilot();
   hand_on(problem, observations.shard(), sample_start, whole);
 }
 

@@ -9,10 +9,18 @@ namespace {
 
 constexpr Index kStepsPerGroup = 25;
 constexpr Index kWindowsByDefault = 12;
+// So that a signal never waits long for the end of a group.
+constexpr Index kMostRowsPerGroup = Index{1} << 19;
+// After a pilot fit only the latents move at first, since many are still a neighbour's.
 constexpr Index kCatchUpEpochs = 2;
+// A pilot fit ends in a narrow valley. On oil flow, faces and generated data, 0.003 already left
+// it.
+constexpr double kRateAfterPilot = 0.001;
+constexpr double kRate = 0.05;
 
 Index window_length(Index epoch_steps, bool after_pilot) {
-  return after_pilot ? std::max<Index>(100, epoch_steps) : std::max<Index>(500, 4 * epoch_steps);
+  // Windows of whole epochs cover the same rows, so their bounds differ by little noise.
+  return after_pilot ? round_up(100, epoch_steps) : std::max<Index>(500, 4 * epoch_steps);
 }
 
 }  // namespace
@@ -20,7 +28,7 @@ Index window_length(Index epoch_steps, bool after_pilot) {
 Index svi_batch_size(const FitOptions& options, Index rows) {
   return std::min(rows, options.batch_size > 0
                             ? options.batch_size
-                            : std::clamp<Index>(round_up(rows / 128, 512), 1024, 8192));
+                            : std::clamp<Index>(round_up(rows / 128, 512), 1024, 131072));
 }
 
 SviSchedule::SviSchedule(const FitOptions& options, Index rows, Index entries, bool after_pilot)
@@ -32,11 +40,16 @@ SviSchedule::SviSchedule(const FitOptions& options, Index rows, Index entries, b
       last_step_(options.max_steps > 0 ? options.max_steps
                                        : catch_up_steps_ + kWindowsByDefault * window_length_),
       cool_down_start_(last_step_ - last_step_ / 4),
-      group_steps_(std::clamp<Index>(last_step_ / 8, 1, kStepsPerGroup)),
+      group_steps_(std::clamp<Index>(std::min(last_step_ / 8, kMostRowsPerGroup / batch_size_), 1,
+                                     kStepsPerGroup)),
       least_gain_(options.tolerance * static_cast<double>(entries)),
       best_window_(-std::numeric_limits<double>::infinity()) {}
 
-Index SviSchedule::next_group() const { return std::min(group_steps_, last_step_ - step_); }
+Index SviSchedule::next_group() const {
+  const Index to_boundary =
+      step_ < catch_up_steps_ ? catch_up_steps_ - step_ : window_length_ - window_steps_;
+  return std::min({group_steps_, to_boundary, last_step_ - step_});
+}
 
 SviClock SviSchedule::rates() const {
   const double heat = step_ <= cool_down_start_
@@ -44,7 +57,7 @@ SviClock SviSchedule::rates() const {
                           : static_cast<double>(last_step_ - step_) /
                                 static_cast<double>(last_step_ - cool_down_start_);
   if (step_ < catch_up_steps_) return {.latent_rate = 0.9};
-  return {.learning_rate = (after_pilot_ ? 0.003 : 0.05) * heat * caution_,
+  return {.learning_rate = (after_pilot_ ? kRateAfterPilot : kRate) * heat * caution_,
           // The noise is held at first, so that the latents spread before it can explain them away.
           .noise_rate = step_ == 0 ? 0 : 0.05 * heat,
           // By the end q(v) averages over about an epoch.

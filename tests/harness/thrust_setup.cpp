@@ -12,7 +12,7 @@ void shuffle_indices(std::int64_t* device_order, std::int64_t count, std::uint64
   if (harness::forbid_capture("Thrust") != cudaSuccess) harness::fail("Thrust would throw");
   harness::enqueue(stream, [=] {
     harness::open_array(device_order, count, "the output of shuffle_indices");
-    const Permutation permutation(count, seed);
+    const EpochOrder permutation(count, seed);
     for (Index place = 0; place < count; ++place) device_order[place] = permutation(place);
   });
 }

@@ -148,7 +148,7 @@ def test_seeds_and_options_reach_the_library(waves):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [(name, "x") for name in GPLVM().get_params() if name != "verbose"]
+    [(name, "x") for name in GPLVM().get_params() if name not in ("checkpoint", "verbose")]
     + [(name, v) for name in ("n_components", "n_inducing", "max_iter") for v in (0, -1, 1.5, 1e30)]
     + [("n_threads", -1), ("batch_size", -1), ("random_state", -1), ("tol", np.nan), ("tol", -1)],
 )
@@ -199,3 +199,28 @@ def test_another_thread_runs_during_a_fit_and_its_ctrl_c_stops_it(waves):
         signal.signal(signal.SIGINT, previous)
     assert model.stop_reason_ == "cancelled"
     assert_allclose(model.inverse_transform(model.embedding_), waves, atol=0.3)
+
+
+def test_an_interrupted_fit_resumes_to_the_unbroken_model(waves, tmp_path):
+    settings = {"batch_size": 20, "max_iter": 20_000, "tol": 0}
+    path = tmp_path / "state"
+    model = small(**settings, checkpoint=path, checkpoint_seconds=0.01)
+
+    def interrupt_once_saved():
+        while not path.exists():
+            threading.Event().wait(0.001)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Thread(target=interrupt_once_saved, daemon=True).start()
+            model.fit(waves)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(OSError, match="resume from it"):
+        model.fit(waves)
+    with pytest.raises(OSError, match="this one has data"):
+        model.set_params(resume=True).fit(waves[1:])
+    assert np.array_equal(model.fit(waves).embedding_, small(**settings).fit(waves).embedding_)
+    assert not path.exists()

@@ -33,7 +33,7 @@ _OPTION_NAMES = {
     "random_state": "seed",
 }
 _NOT_OPTIONS = ("sparse_absent", "verbose")
-_CHOSEN_IF_NONE = ("batch_size", "max_iter", "n_threads")
+_CHOSEN_IF_NONE = ("batch_size", "max_iter", "n_threads", "checkpoint")
 
 # Rows are independent, so transform takes them in blocks, between which Ctrl-C can stop it.
 _ROWS_PER_BLOCK = 8192
@@ -74,6 +74,14 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         What an entry that a sparse matrix lacks means. Sparse input is refused until you say.
     n_threads : int or None
         CPU threads. None takes OpenMP's number.
+    pilot : bool
+        Whether "svi" on a large table may start from a fit of a sample of its rows.
+    checkpoint : path or None
+        A file in which the fit saves its state, every `checkpoint_seconds` and on Ctrl-C. It is
+        removed when the fit finishes.
+    checkpoint_seconds : float
+    resume : bool
+        Whether to carry on from that file, if it exists. Otherwise an existing one is refused.
     verbose : bool or None
         Whether to show progress. None shows it on a terminal and in a notebook.
 
@@ -113,6 +121,10 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     scale_per_column: bool = False
     sparse_absent: Absent = None
     n_threads: int | None = None
+    pilot: bool = True
+    checkpoint: str | PathLike[str] | None = None
+    checkpoint_seconds: float = 300
+    resume: bool = False
     verbose: bool | None = None
 
     def fit(self, X: Any, y: object = None, *, weights: ArrayLike | None = None) -> "GPLVM":
@@ -139,6 +151,8 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             setattr(self, f"{name}_", value)
         if interruption is not None:
             raise interruption
+        if self.checkpoint:
+            Path(self.checkpoint).unlink(missing_ok=True)
         return self
 
     def fit_transform(self, X: Any, y: object = None, *, weights: ArrayLike | None = None) -> Any:
