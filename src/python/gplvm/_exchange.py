@@ -44,25 +44,29 @@ class TorchExchange(Exchange):
 
     def __init__(self, context: _core.Context, on_gpu: bool, like: Any) -> None:
         super().__init__(context, on_gpu, like)
-        torch = self._torch = sys.modules["torch"]
+        torch = sys.modules["torch"]
         self._to_dlpack = torch.utils.dlpack.to_dlpack  # Adds no wait between streams.
-        self._device = like.device if on_gpu else torch.device("cpu")
-        self._dtypes = {"float32": torch.float32, "float64": torch.float64}
+        self._tensor = torch.Tensor
+        device = like.device if on_gpu else "cpu"
+        self._new_empty = {
+            name: torch.empty(0, dtype=getattr(torch, name), device=device).new_empty
+            for name in ("float32", "float64")
+        }
 
     def export(self, array: Any) -> Any:
-        if not isinstance(array, self._torch.Tensor):
+        if not isinstance(array, self._tensor):
             return array
         if array.is_neg():
             raise BufferError("DLPack would lose a lazy negation; call resolve_neg() first")
         return self._to_dlpack(array)
 
     def contiguous(self, name: str, array: Any) -> Any:
-        if isinstance(array, self._torch.Tensor):
-            return array.detach().clone(memory_format=self._torch.contiguous_format)
+        if isinstance(array, self._tensor):
+            return array.new_empty(array.shape).copy_(array.detach())
         return super().contiguous(name, array)
 
     def empty(self, shape: Sequence[int], dtype: str) -> Any:
-        return self._torch.empty(shape, dtype=self._dtypes[dtype], device=self._device)
+        return self._new_empty[dtype](shape)
 
 
 class DlpackExchange(Exchange):

@@ -1,5 +1,6 @@
 """The latent map."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -115,7 +116,7 @@ def _draw_points(ax: Axes, points: Any, labels: NDArray[Any] | None, title: str)
         return np.asarray(dots.to_rgba(np.ma.masked_invalid(numbers)))
 
     commonest = [name for name, _ in sizes.most_common(_MOST_CLASSES)]
-    classes = sorted(commonest) if numbers is None else sorted(commonest, key=float)
+    classes = sorted(commonest, key=_natural_order if numbers is None else float)
     handles = []
     for i, name in enumerate(classes):
         members = names == name
@@ -129,6 +130,11 @@ def _draw_points(ax: Axes, points: Any, labels: NDArray[Any] | None, title: str)
         classes.append(f"{len(sizes) - len(classes)} others")
     _add_legend(ax, handles, classes, title, np.sqrt(40 / style["s"]))
     return colours
+
+
+def _natural_order(name: str) -> str:
+    """Puts "day 2" before "day 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _as_numbers(labels: NDArray[Any]) -> NDArray[np.float64] | None:
