@@ -66,7 +66,7 @@ case ${1:-} in
     install_python_packages "$build_dir/python" -r tests/python/requirements.txt
     prepare_pip
     install_python_packages "$build_dir/python" '.[gpy,plot,torch]'
-    "$build_dir/python/bin/pytest" "${@:2}"
+    "$build_dir/python/bin/python" -m pytest "${@:2}"
     ;;
   wheel)
     tools=$build_dir/wheel-tools

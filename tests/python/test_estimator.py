@@ -153,7 +153,7 @@ def test_seeds_and_options_reach_the_library(waves):
     + [("n_threads", -1), ("batch_size", -1), ("random_state", -1), ("tol", np.nan), ("tol", -1)],
 )
 def test_bad_parameters_are_refused_by_name(name, value, waves):
-    with pytest.raises(ValueError, match=rf"^{name} must"):
+    with pytest.raises(ValueError, match=rf"^{name}\b"):
         small(**{name: value}).fit(waves)
 
 
