@@ -83,7 +83,8 @@ TEST_F(CModel, FitsSavesLoadsAndPredictsAsCppDoes) {
   EXPECT_EQ(get("relevance").values, expected.relevance());
   EXPECT_EQ(get("elbo"), Matrix(1, 1, expected.elbo));
 
-  Gaussians found{Matrix(kN, kQ), Matrix(kN, kQ)}, table{Matrix(kN, kD), Matrix(kN, kD)};
+  Embedding found{Matrix(kN, kQ), Matrix(kN, kQ)};
+  Gaussians table{Matrix(kN, kD), Matrix(kN, kD)};
   const gplvm_gaussians latents{to_c(found.mean), to_c(found.variance)};
   const gplvm_gaussians out{to_c(table.mean), to_c(table.variance)};
   EXPECT_OK(gplvm_transform(context, model, data, &latents));
