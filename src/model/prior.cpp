@@ -32,12 +32,13 @@ Prior::Prior(Backend& backend, const ParameterLayout& layout, double jitter)
     : backend_(backend),
       layout_(layout),
       jitter_(jitter),
+      inducing_(backend, layout.inducing_count, layout.kernel.inducing_width()),
       values_(backend, 1, layout.kernel.parameter_count() + layout.columns),
       lengths_(to_device(backend, ConstView(list_lengths(layout.kernel).view()))),
       whitener_(backend, layout.inducing_count, layout.inducing_count) {}
 
 void Prior::set(const double* globals) {
-  globals_ = globals;
+  backend_.copy(layout_.inducing(globals), inducing_);
   backend_.apply(1, values_.cols,
                  ConstrainHyperparameters{
                      globals + layout_.first_lengthscale(), layout_.kernel.parameter_count(),

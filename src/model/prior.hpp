@@ -11,7 +11,7 @@ class Prior {
  public:
   Prior(Backend& backend, const ParameterLayout& layout, double jitter);
 
-  /// The inducing inputs stay in `globals`, the start of a flat parameter vector.
+  /// `globals` is the start of a flat parameter vector.
   void set(const double* globals);
   /// Adds what the kernel gets through L, from the X of StatisticsVjp::whitening_cotangent, and
   /// writes the gradient by the inducing inputs and the kernel.
@@ -21,7 +21,7 @@ class Prior {
   StatisticsChunk chunk(const Latents<const double>& latents, ConstView y = {}) const;
 
   const ParameterLayout& layout() const { return layout_; }
-  KernelView kernel() const { return {&layout_.kernel, layout_.inducing(globals_), values_.data}; }
+  KernelView kernel() const { return {&layout_.kernel, inducing_, values_.data}; }
   ConstView whitener() const { return whitener_; }
   /// One inverse noise per column.
   const double* beta() const { return values_.data + layout_.kernel.parameter_count(); }
@@ -32,8 +32,8 @@ class Prior {
   Backend& backend_;
   ParameterLayout layout_;
   double jitter_;
-  const double* globals_ = nullptr;
-  Buffer<> values_;  // The kernel's parameters, and the betas.
+  Buffer<> inducing_;  // A copy, because the flat vector may be in pinned memory, which is slow.
+  Buffer<> values_;    // The kernel's parameters, and the betas.
   Buffer<> lengths_;
   Buffer<> whitener_;
 };

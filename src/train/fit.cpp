@@ -27,10 +27,10 @@ Residence choose_residence(const Backend& backend, const FitOptions& options, co
   const Index vectors = plan.method == Method::svi ? 1 : kLbfgsVectors;
   const Index spreads =
       options.latent == Latent::full ? packed_size(options.latent_dim) : options.latent_dim;
-  const std::size_t latents =
-      rows * ((options.latent_dim + spreads) * vectors + 1) * sizeof(double);
+  const Index width = options.latent == Latent::encoder ? 0 : options.latent_dim + spreads;
+  const std::size_t latents = rows * (width * vectors + 1) * sizeof(double);
   if (latents <= room) return {Place::device, room - latents};
-  return {plan.method == Method::svi ? Place::pinned : Place::device, 0};
+  return {plan.method == Method::svi && width > 0 ? Place::pinned : Place::device, 0};
 }
 
 void gather_rows_in_leader(Model& model, const Shard& shard) {

@@ -122,6 +122,26 @@ TEST_P(SeveralWorkers, ShareAPilotFit) {
               0.02 * static_cast<double>(y.view().size()));
 }
 
+// The figure in docs/large-data.md.
+TEST(Workers, AnSviStepSumsOnlyStatisticsAndGlobalGradients) {
+  constexpr Index kColumns = 7, kDims = 3, kInducing = 5;
+  for (const Index rows : {400, 4000}) {
+    const Matrix y = generate_data({.rows = rows, .columns = kColumns}).y;
+    std::vector<Index> summed{0};  // Between reports.
+    FitOptions options{.latent_dim = kDims,
+                       .inducing = kInducing,
+                       .batch_size = 10,
+                       .max_steps = 205,
+                       .device = Device::cpu()};
+    options.workers.sum = [&](std::span<double> values) { summed.back() += std::ssize(values); };
+    options.on_progress = [&](const Progress&) { return summed.push_back(0), true; };
+    fit(y.view(), options);
+    // Eight groups have 25 steps, and the ninth has 5.
+    EXPECT_EQ(summed.at(7) - summed.at(8), 20 * (kInducing * (kInducing + kColumns) +
+                                                 (kInducing + 1) * kDims + 3 * kColumns + 3));
+  }
+}
+
 TEST(Workers, ThatDisagreeAreAllRefused) {
   const Matrix y = generate_data({.rows = 10, .columns = 3}).y;
   run_workers({5, 5}, [&](const Workers& workers, Index first, Index count) {
