@@ -135,10 +135,13 @@ TEST_F(CModel, ACallbackEndsTheFit) {
 TEST_F(CModel, BadOptionsAreRefusedByName) {
   EXPECT_TRUE(fails_with(gplvm_options_set(options, "latent_dims", "2"), "latent_dim, inducing"));
   for (const char* name :
-       {"latent_dim", "method", "kernel", "noise_per_column", "device", "seed"}) {
+       {"latent_dim", "method", "latent", "noise_per_column", "device", "seed"}) {
     EXPECT_TRUE(fails_with(gplvm_options_set(options, name, "-2.5"), name));
   }
   EXPECT_TRUE(fails_with(gplvm_options_set(options, "seed", nullptr), "value"));
+  EXPECT_OK(gplvm_options_set(options, "kernel", "-2.5"));
+  EXPECT_TRUE(fails_with(gplvm_fit(data, options, &model), "kernel"));
+  EXPECT_OK(gplvm_options_set(options, "kernel", "rbf"));
   EXPECT_OK(gplvm_options_set(options, "tolerance", "nan"));
   EXPECT_TRUE(fails_with(gplvm_fit(data, options, &model), "tolerance"));
   EXPECT_EQ(model, nullptr);
