@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-Step = Callable[[], Any]
+import regression_sides
+from regression_sides import Step
+
 Sides = dict[str, Callable[[], Step]]
 
 
@@ -45,6 +47,16 @@ def component_sides(kernel: bool, rows: int, columns: int, count: int, *solvers:
 
 
 CASES: dict[str, Sides] = {
+    "exact/4000x10": {
+        "gplvm": regression_sides.exact_gplvm,
+        "sklearn": regression_sides.exact_sklearn,
+        "GPy": regression_sides.exact_gpy,
+        "GPyTorch": regression_sides.exact_gpytorch,
+    },
+    "svi/512/4096": {
+        "gplvm": regression_sides.svi_gplvm,
+        "GPyTorch": regression_sides.svi_gpytorch,
+    },
     "pca/200000x50/5": component_sides(False, 200_000, 50, 5, "covariance_eigh"),
     "pca/20000x784/10": component_sides(False, 20_000, 784, 10, "covariance_eigh", "randomized"),
     "pca/20000x784/100": component_sides(False, 20_000, 784, 100, "covariance_eigh"),

@@ -19,7 +19,8 @@ from typing import Any
 
 import numpy as np
 
-from relative_cases import CASES, Step
+from regression_sides import Step
+from relative_cases import CASES
 
 TOLERANCE = 1e-8
 # Long enough for the last side's idle threads to stop spinning.

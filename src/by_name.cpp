@@ -21,7 +21,7 @@ void for_each_option(FitOptions& options, Visit visit) {
   visit("row_offsets", options.row_offsets);
   visit("encoder_width", options.encoder_width);
   visit("time_scale", options.time_scale);
-  visit("method", options.method, Method::automatic, Method::collapsed, Method::svi);
+  visit("method", options.method, Method::automatic, Method::collapsed, Method::svi, Method::exact);
   visit("covariance", options.covariance, Covariance::automatic, Covariance::full,
         Covariance::shared_basis);
   visit("noise_per_column", options.noise_per_column);

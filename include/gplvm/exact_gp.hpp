@@ -55,7 +55,8 @@ class GPLVM_API ExactPosterior {
   std::unique_ptr<State> state_;
 };
 
-/// points x count: joint draws from a process with mean zero.
+/// points x count: joint draws from a process with mean zero. A list of the kernel's parameters may
+/// hold one value for all, or none for the defaults at unit distances.
 GPLVM_API Matrix sample_prior(Context& context, const Kernel& kernel,
                               MatrixView<const double> points, Index count, std::uint64_t seed = 0);
 

@@ -16,7 +16,7 @@
 
 namespace gplvm {
 
-enum class Method { automatic, collapsed, svi };
+enum class Method { automatic, collapsed, svi, exact };
 /// The form of each column's inducing covariance when the data have holes.
 enum class Covariance {
   automatic,

@@ -10,7 +10,7 @@ target_link_libraries(gplvm_device_check PUBLIC gplvm::gplvm fmt::fmt)
 add_executable(gplvm_cli
   decode.cpp demo.cpp doctor.cpp fit.cpp impute.cpp input.cpp job.cpp main.cpp output.cpp
   predict.cpp progress.cpp resources.cpp score.cpp summary.cpp transform.cpp)
-target_sources(gplvm_cli PRIVATE pca.cpp relatives.cpp)
+target_sources(gplvm_cli PRIVATE pca.cpp regress.cpp relatives.cpp)
 set_target_properties(gplvm_cli PROPERTIES OUTPUT_NAME gplvm)
 target_compile_definitions(gplvm_cli PRIVATE GPLVM_CLI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gplvm_cli PRIVATE gplvm_device_check CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -59,6 +59,22 @@ struct PcaArguments {
 };
 int run_pca(const PcaArguments& arguments);
 
+struct RegressArguments {
+  InputArguments data;
+  std::vector<std::string> outputs;  ///< This and the next are columns of the data.
+  std::vector<std::string> input_variances;
+  std::string at;
+  std::string output;
+  std::string variance_output;
+  std::string covariance_output;
+  Index samples = 0;
+  bool from_prior = false;
+  bool without_noise = false;
+  FitOptions options{.scale_per_column = true};
+  bool json = false;
+};
+int run_regress(const RegressArguments& arguments);
+
 struct DemoArguments {
   FitOptions options;
   bool json = false;

@@ -81,7 +81,7 @@ void check_outputs(const FitArguments& arguments, const std::filesystem::path& c
 
 int fit_in(const Job& job, const FitArguments& arguments) {
   FitOptions options = arguments.options;
-  options.checkpoint.path = arguments.output + ".checkpoint";
+  if (options.method != Method::exact) options.checkpoint.path = arguments.output + ".checkpoint";
   options.workers = job.workers;
   share_machine(job, options);
   const Index rank = job.workers.rank;
@@ -103,10 +103,10 @@ int fit_in(const Job& job, const FitArguments& arguments) {
   result.model.column_names = std::move(input.column_names);
   result.model.labels = std::move(input.labels);
   save_model(arguments.output, result.model);
-  if (result.summary.stop_reason == StopReason::cancelled) {
-    fmt::print(stderr, "gplvm: run the same command with --resume to carry on\n");
-  } else {
+  if (result.summary.stop_reason != StopReason::cancelled) {
     std::filesystem::remove(options.checkpoint.path);
+  } else if (!options.checkpoint.path.empty()) {
+    fmt::print(stderr, "gplvm: run the same command with --resume to carry on\n");
   }
   print_summary(result, arguments.json);
   return exit_status_after_fit();

@@ -225,15 +225,10 @@ void add_use_commands(CLI::App& app, UseArguments& use, int& status) {
   add_csv_flags(predict, use.input.read.csv);
 }
 
-void add_model_flags(CLI::App& command, FitOptions& options) {
-  add_number<Index>(command, "--latent-dim", options.latent_dim, 1,
-                    fmt::format("Latent dimensions (default: {})", options.latent_dim),
-                    kMaxLatentDim);
+/// What a GPLVM shares with regression.
+void add_process_flags(CLI::App& command, FitOptions& options) {
   add_number<Index>(command, "--inducing", options.inducing, 1,
                     fmt::format("Inducing inputs (default: {})", options.inducing), kMaxInducing);
-  add_parsed(command, "--latent", options.latent, parse_latent,
-             "What is learnt of each latent (default: bayesian)")
-      ->type_name("point|map|bayesian|full|encoder");
   command
       .add_option("--kernel", options.kernel,
                   "A sum of products, such as \"rbf(1-2) + linear\" (default: rbf)")
@@ -244,20 +239,31 @@ void add_model_flags(CLI::App& command, FitOptions& options) {
   add_number(command, "--degrees-of-freedom", options.degrees_of_freedom, 2.0,
              fmt::format("For student-t (default: {})", options.degrees_of_freedom));
   command.add_flag("--windows", options.windows, "Give the inducing variables Gaussian windows");
-  command.add_flag("--row-offsets", options.row_offsets, "Learn an offset for each row");
-  add_number<Index>(command, "--encoder-width", options.encoder_width, 1,
-                    fmt::format("Units in each hidden layer (default: {})", options.encoder_width),
-                    kMaxEncoderWidth);
   add_choice<bool>(command, "--noise", options.noise_per_column,
                    {{"shared", false}, {"per-column", true}}, "Noise variances (default: shared)");
   add_choice<bool>(command, "--scale", options.scale_per_column,
                    {{"overall", false}, {"per-column", true}},
-                   "How the centred data is scaled (default: overall)");
+                   fmt::format("How the centred data is scaled (default: {})",
+                               options.scale_per_column ? "per-column" : "overall"));
+}
+
+void add_model_flags(CLI::App& command, FitOptions& options) {
+  add_number<Index>(command, "--latent-dim", options.latent_dim, 1,
+                    fmt::format("Latent dimensions (default: {})", options.latent_dim),
+                    kMaxLatentDim);
+  add_parsed(command, "--latent", options.latent, parse_latent,
+             "What is learnt of each latent (default: bayesian)")
+      ->type_name("point|map|bayesian|full|encoder");
+  command.add_flag("--row-offsets", options.row_offsets, "Learn an offset for each row");
+  add_number<Index>(command, "--encoder-width", options.encoder_width, 1,
+                    fmt::format("Units in each hidden layer (default: {})", options.encoder_width),
+                    kMaxEncoderWidth);
+  add_process_flags(command, options);
 }
 
 void add_training_flags(CLI::App& command, FitOptions& options) {
   Choices<Method> methods;
-  for (const Method method : {Method::automatic, Method::collapsed, Method::svi}) {
+  for (const Method method : {Method::automatic, Method::collapsed, Method::svi, Method::exact}) {
     methods.emplace_back(to_string(method), method);
   }
   add_choice(command, "--method", options.method, methods, "The optimiser (default: auto)");
@@ -315,6 +321,41 @@ void add_pca_command(CLI::App& app, PcaArguments& pca, int& status) {
   command.callback([&] { status = run_pca(pca); });
 }
 
+void add_regress_command(CLI::App& app, RegressArguments& regress, int& status) {
+  CLI::App& command = *app.add_subcommand("regress", "Gaussian process regression");
+  FitOptions& options = regress.options;
+  add_path(command, "DATA", regress.data.path, "A table of inputs and outputs")->required();
+  add_list(command, "--outputs", regress.outputs, "The columns to predict")->required();
+  add_list(command, "--input-variances", regress.input_variances, "A column for each input");
+  CLI::Option* output = add_path(command, "-o,--output", regress.output, "The predicted means");
+  CLI::Option* variances =
+      add_path(command, "--variance-output", regress.variance_output, "Their variances");
+  CLI::Option* covariance =
+      add_path(command, "--covariance-output", regress.covariance_output, "Their joint covariance");
+  CLI::Option* samples = add_number<Index>(command, "--samples", regress.samples, 1,
+                                           "Write this many draws, and not the means", 1'000'000);
+  for (CLI::Option* flag :
+       {variances, covariance, samples,
+        add_path(command, "--at", regress.at, "Inputs to predict at (default: those of DATA)"),
+        command.add_flag("--without-noise", regress.without_noise,
+                         "Predict the function itself")}) {
+    flag->needs(output);
+  }
+  command.add_flag("--prior", regress.from_prior, "Draw functions from the prior")
+      ->needs(samples)
+      ->excludes(variances, covariance);
+  add_process_flags(command, options);
+  add_kernel_parameters(command, options.start);
+  add_values(command, "--noise-variance", options.start.noise_variance, "Of the scaled outputs");
+  command.add_flag_callback(
+      "--fixed", [&options] { options.frozen = {.kernel = true, .noise = true}; },
+      "Keep the kernel and the noise at their starting values");
+  add_training_flags(command, options);
+  add_run_flags(command, options, regress.json);
+  add_table_flags(command, regress.data.read);
+  command.callback([&] { status = run_regress(regress); });
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Gaussian process latent variable models on CPUs and NVIDIA GPUs", "gplvm");
   app.set_version_flag("--version", "gplvm " GPLVM_CLI_VERSION);
@@ -334,12 +375,20 @@ int run(int argc, char** argv) {
   add_data_flags(fit_command, fit.data);
   fit_command.callback([&] {
     fit.data.read.threads = fit.options.threads;
+    if (fit.options.method == Method::exact && fit_command.count("--latent") == 0) {
+      fit.options.latent = Latent::map;
+    }
+    if (fit.options.method == Method::exact && fit.options.checkpoint.resume) {
+      throw CLI::ValidationError("--resume", "the exact method saves no checkpoints");
+    }
     status = run_fit(fit);
   });
 
   UseArguments use;
   add_use_commands(app, use, status);
 
+  RegressArguments regress;
+  add_regress_command(app, regress, status);
   PcaArguments pca;
   add_pca_command(app, pca, status);
 

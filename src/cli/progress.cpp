@@ -9,6 +9,7 @@
 #include <ctime>
 #include <iostream>
 #include <string>
+#include <utility>
 
 namespace gplvm::cli {
 namespace {
@@ -64,7 +65,7 @@ class ProgressDisplay {
 
 }  // namespace
 
-FitResult fit_with_progress(const Data& data, FitOptions options) {
+void with_progress(FitOptions options, const std::function<void(const FitOptions&)>& work) {
   for (const int number : {SIGINT, SIGTERM}) static_cast<void>(std::signal(number, on_signal));
   // Nor may a reader of the log that goes away, as `tee` does on Ctrl-C, cost the model.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
@@ -73,7 +74,14 @@ FitResult fit_with_progress(const Data& data, FitOptions options) {
     if (options.workers.rank == 0) display.show(progress);
     return caught_signal == 0;
   };
-  return fit(data, options);
+  work(options);
+}
+
+FitResult fit_with_progress(const Data& data, FitOptions options) {
+  FitResult result;
+  with_progress(std::move(options),
+                [&](const FitOptions& watched) { result = fit(data, watched); });
+  return result;
 }
 
 int exit_status_after_fit() { return caught_signal == 0 ? 0 : 128 + caught_signal; }

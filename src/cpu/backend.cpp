@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <omp.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -33,8 +34,10 @@ class CpuBackend final : public Backend {
   std::shared_ptr<void> allocate(std::size_t bytes) override {
     // Whole pages keep the kernels' speed independent of what else the host program's heap holds.
     const std::align_val_t alignment{bytes < 4096 ? 64U : 4096U};
-    return {::operator new(bytes, alignment),
-            [alignment](void* memory) { ::operator delete(memory, alignment); }};
+    void* memory = ::operator new(bytes, alignment);
+    // Only a hint. It spares a large array most of its page faults and TLB misses.
+    if (bytes >= std::size_t{32} << 20) madvise(memory, bytes, MADV_HUGEPAGE);
+    return {memory, [alignment](void* own) { ::operator delete(own, alignment); }};
   }
   std::shared_ptr<void> allocate_pinned(std::size_t bytes) override { return allocate(bytes); }
   std::size_t free_bytes() const override { return std::numeric_limits<std::size_t>::max(); }

@@ -4,6 +4,7 @@
 #include "gplvm/device_choice.hpp"
 #include "gplvm/io.hpp"
 #include "gplvm/predict.hpp"
+#include "watched_fit.hpp"
 
 namespace gplvm::python {
 namespace {
@@ -15,37 +16,11 @@ BorrowedData dense_data(const HostArray<T, 2>& values, const std::optional<HostM
   return BorrowedData({view_of(values), view_of(weights)}, values, weights.value_or(HostMatrix()));
 }
 
-/// An exception from a signal handler or from `report` ends the fit. It is returned with the model,
-/// so that Ctrl-C loses no work.
-nb::tuple fit_from_python(const BorrowedData& data,
-                          const std::map<std::string, std::string>& settings,
+nb::tuple fit_from_python(const BorrowedData& data, const Settings& settings,
                           const nb::callable& report) {
-  // Getting the GIL from a busy thread takes 5 ms, which is longer than many steps.
-  constexpr double kSecondsBetweenReports = 0.1;
-  FitOptions options;
-  for (const auto& [name, text] : settings) set_option(options, name, text);
-  nb::object interruption = nb::none();
-  double next_report = 0;
-  options.on_progress = [&](const Progress& progress) {
-    if (progress.seconds < next_report) return true;
-    const nb::gil_scoped_acquire gil;
-    try {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      report(progress.step, progress.max_steps, progress.elbo);
-      next_report = progress.seconds + kSecondsBetweenReports;
-    } catch (const nb::python_error& error) {
-      interruption = nb::borrow(error.value());
-    }
-    return interruption.is_none();
-  };
-  FitResult result = without_gil([&] { return fit(data.view, options); });
-
-  nb::dict summary;
-  summary["n_iter"] = result.summary.steps;
-  summary["stop_reason"] = to_string(result.summary.stop_reason);
-  summary["method"] = to_string(result.summary.method);
-  summary["device"] = result.summary.device.name();
-  return nb::make_tuple(std::move(result.model), summary, interruption);
+  WatchedFit watched(settings, report);
+  FitResult result = without_gil([&] { return fit(data.view, watched.options); });
+  return nb::make_tuple(std::move(result.model), to_dict(result.summary), watched.interruption);
 }
 
 void bind_inputs(nb::module_& module) {

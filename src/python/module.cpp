@@ -51,6 +51,7 @@ NB_MODULE(_core, module) {
 
   bind_model(module);
   bind_pca(module);
+  bind_regression(module);
   bind_operations(module);
   bind_tables(module);
 }

@@ -38,7 +38,7 @@ void require_inputs(std::string_view name, ConstView inputs, Index dims) {
   if (inputs.rows < 1 || inputs.cols < 1) {
     throw InvalidArgument(fmt::format("{} must have at least one row and one column", name));
   }
-  require_shape(name, inputs, inputs.rows, inputs.cols);
+  require_host_shape(name, inputs, inputs.rows, inputs.cols);
   require_range(name, inputs, Range::finite);
 }
 

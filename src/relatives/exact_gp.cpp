@@ -215,11 +215,11 @@ Matrix ExactPosterior::sample(ConstView points, Index count, std::uint64_t seed,
   return draws;
 }
 
-Matrix sample_prior(Context& context, const Kernel& kernel, ConstView points, Index count,
+Matrix sample_prior(Context& context, const Kernel& given, ConstView points, Index count,
                     std::uint64_t seed) {
   Backend& backend = context.backend();
   require_inputs("points", points);
-  kernel.validate(points.cols);
+  const Kernel kernel = completed(given, std::vector(points.cols, 1.0));
   require_draws(count);
   require_joint_room(backend, points.rows, 4 * static_cast<double>(count));
   const SquareBuffer joint(backend, points.rows);

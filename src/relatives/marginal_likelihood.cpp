@@ -25,8 +25,7 @@ void MarginalLikelihood::require_fits(const Backend& backend, Index rows, Index 
   constexpr double kWorkspacePerRow = 4096;
   const auto size = static_cast<double>(rows);
   require_room(backend, size * (2 * size + 3 * static_cast<double>(columns) + kWorkspacePerRow),
-               fmt::format("the exact method on {} rows", rows),
-               "use inducing inputs, with the method collapsed or svi");
+               fmt::format("the exact method on {} rows", rows), kUseInducingInputs);
 }
 
 MarginalLikelihood::MarginalLikelihood(Backend& backend, ConstView outputs)

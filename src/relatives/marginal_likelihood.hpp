@@ -12,6 +12,9 @@
 
 namespace gplvm {
 
+inline constexpr std::string_view kUseInducingInputs =
+    "use inducing inputs, with the method collapsed or svi";
+
 /// (y - offset) / scale, in the back end's memory.
 struct StandardizedOutputs : Buffer<double> {
   StandardizedOutputs(Backend& backend, ConstView y, const std::vector<double>& offset,

@@ -27,7 +27,7 @@ DataSurvey survey_on_trust(const Data& data) {
   if (!dense || data.weights.given()) return survey_complete(data);
   return std::visit(
       [](auto view) {
-        require_shape("data", view, view.rows, view.cols);
+        require_host_shape("data", view, view.rows, view.cols);
         return DataSurvey{.rows = view.rows,
                           .columns = view.cols,
                           .entries = view.size(),

@@ -6,6 +6,7 @@
 
 #include "model/offsets.hpp"
 #include "model/validation.hpp"
+#include "relatives/exact_training.hpp"
 #include "train/choices.hpp"
 #include "train/pilot.hpp"
 #include "train/start.hpp"
@@ -48,7 +49,7 @@ void gather_rows_in_leader(Model& model, const Shard& shard) {
 }  // namespace
 
 std::string_view to_string(Method method) {
-  constexpr std::string_view kNames[] = {"auto", "collapsed", "svi"};
+  constexpr std::string_view kNames[] = {"auto", "collapsed", "svi", "exact"};
   return kNames[static_cast<int>(method)];
 }
 
@@ -75,6 +76,7 @@ FitResult fit(const Data& data, const FitOptions& options) {
   require_same_in_all_workers(fingerprint, shard);
   Model model;
   fit_offsets(data, survey, options, model);
+  if (options.method == Method::exact) return fit_exact_gplvm(data, survey, model, monitor);
   const Plan plan = make_plan(data, survey, options);
   survey.weighted = survey.weighted || plan.sampled;
 

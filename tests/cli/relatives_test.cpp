@@ -2,6 +2,7 @@
 
 #include "cli/program.hpp"
 #include "gplvm/pca.hpp"
+#include "gplvm/regression.hpp"
 
 namespace gplvm::test {
 namespace {
@@ -49,6 +50,50 @@ TEST_F(Relatives, PcaSaysWhatItCannotDo) {
   EXPECT_TRUE(fails(run("pca data.csv -o out.csv --lengthscale 4"), 2, {"--kernel"}));
   EXPECT_TRUE(fails(run("pca data.csv -o out.csv --kernel cubic"), 1, {"cubic", "matern32"}));
   EXPECT_TRUE(fails(run("pca data.csv -o data.csv"), 1, {"input"}));
+}
+
+TEST_F(Relatives, RegressionWritesWhatTheLibraryGives) {
+  const Matrix table = numbers_in("data.csv");
+  const auto x = table.view().col_range(0, 2);
+  const Regression fitted = fit_regression({x}, table.view().col_range(2, 1),
+                                           {.kernel = "matern52", .device = Device::cpu()});
+  Context context(Device::cpu());
+  const Regressor regressor(context, fitted.model);
+  put("at.csv", "b,a\n0.2,0.1\n0.4,0.3\n");
+  Matrix at(2, 2);
+  at.values = {0.1, 0.2, 0.3, 0.4};
+  const std::string command =
+      "regress data.csv --outputs c --kernel matern52 --at at.csv -o o.csv ";
+  const auto report = report_of(command + "--variance-output v.npy --covariance-output c.npy");
+  EXPECT_EQ(report["log_marginal_likelihood"], fitted.objective);
+  EXPECT_EQ(report["lengthscale"], fitted.kernel().lengthscale);
+  EXPECT_EQ(numbers_in("o.csv"), regressor.mean({at.view()}));
+  EXPECT_EQ(numbers_in("v.npy"), regressor.predict({at.view()}).variance);
+  EXPECT_EQ(numbers_in("c.npy"), regressor.exact().covariance(at.view()));
+
+  report_of(command + "--samples 3 --seed 4 --without-noise");
+  EXPECT_EQ(numbers_in("o.csv"), regressor.exact().sample(at.view(), 3, 4));
+  const auto fixed = report_of(command + "--samples 5 --prior --fixed --lengthscale 2,3");
+  EXPECT_EQ(fixed["lengthscale"], (std::vector<double>{2, 3}));
+  EXPECT_EQ(numbers_in("o.csv").cols, 5);
+}
+
+TEST_F(Relatives, RegressionTurnsSparseWhereTheExactMethodCannotServe) {
+  put("noisy.csv", "x,s,y\n0,0.01,0\n1,0.02,1\n2,0.01,4\n3,0,9\n4,0.01,15\n");
+  const std::string command = "regress noisy.csv --outputs y --input-variances s --inducing 4 ";
+  const auto report = report_of(command + "-o o.npy");
+  EXPECT_EQ(report["method"], "collapsed");
+  EXPECT_EQ(report["inputs"], 1);
+  EXPECT_NEAR(numbers_in("o.npy")(3, 0), 9, 1);
+  EXPECT_TRUE(fails(run(command + "--method exact"), 1, {"uncertain inputs", "svi"}));
+  EXPECT_TRUE(fails(run(command + "--samples 2"), 2, {"--output"}));
+}
+
+TEST_F(Relatives, AnExactGplvmIsAModelLikeAnyOther) {
+  EXPECT_EQ(
+      report_of("fit data.csv -o m.npz --latent-dim 2 --method exact --steps 100")["inducing"],
+      kRows);
+  EXPECT_LT(report_of("score m.npz data.csv")["rmse"], 0.1);
 }
 
 }  // namespace

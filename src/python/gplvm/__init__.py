@@ -15,6 +15,7 @@ from gplvm._files import Table, read_table
 if TYPE_CHECKING:
     from gplvm._estimator import GPLVM
     from gplvm._pca import PCA, PPCA, KernelPCA
+    from gplvm._regressor import GPRegressor
 
 __all__ = [
     "GPLVM",
@@ -22,6 +23,7 @@ __all__ = [
     "PPCA",
     "DeviceError",
     "FileError",
+    "GPRegressor",
     "KernelPCA",
     "NumericalError",
     "Table",
@@ -36,6 +38,8 @@ def __getattr__(name: str) -> Any:
     # scikit-learn, like each of the extras, takes a second or more to import.
     if name == "GPLVM":
         return import_module("gplvm._estimator").GPLVM
+    if name == "GPRegressor":
+        return import_module("gplvm._regressor").GPRegressor
     if name in ("PCA", "PPCA", "KernelPCA"):
         return getattr(import_module("gplvm._pca"), name)
     if name in ("gpy", "plot", "torch"):

@@ -2,7 +2,7 @@
 
 import copyreg
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
@@ -54,8 +54,9 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Inducing inputs.
     latent, kernel, likelihood : str
         The latent posterior, the kernel and the likelihood, as on the command line.
-    method : {"auto", "collapsed", "svi"}
-        L-BFGS on all rows, or steps on minibatches.
+    method : {"auto", "collapsed", "svi", "exact"}
+        L-BFGS on all rows, or steps on minibatches. "exact" has no inducing inputs, and needs
+        the latent "point" or "map".
     batch_size : int or None
         Rows per step. Setting it selects "svi".
     max_iter : int or None
@@ -137,14 +138,10 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if self.__sklearn_is_fitted__():
             del self._model  # A failure must not pair the old model with new columns.
         table = read_table(self, X, weights, self.sparse_absent, training=True)
-        with _in_our_names(), self._progress("fit", "step") as bar:
-
-            def report(step: int, max_steps: int, elbo: float) -> None:
-                bar.total = max_steps
-                bar.set_postfix_str(f"bound {elbo:.1f}", refresh=False)
-                bar.update(step - bar.n)
-
-            model, summary, interruption = _core.fit(table.native(), self._options(), report)
+        values = {f.name: getattr(self, f.name) for f in fields(GPLVM)}
+        options = _library_options(values, _NOT_OPTIONS)
+        with _in_our_names(), _progress_bar(self.verbose, "fit", "step") as bar:
+            model, summary, interruption = _core.fit(table.native(), options, _reporter(bar))
         model.column_names = list(getattr(self, "feature_names_in_", []))
         self._adopt(model)
         for name, value in summary.items():
@@ -271,30 +268,6 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.elbo_trace_ = model.array("elbo_trace")
         self._n_features_out = self.embedding_.shape[1]
 
-    def _options(self) -> dict[str, str]:
-        """The parameters as text, which the library parses and checks."""
-        values = {
-            f.name: getattr(self, f.name) for f in fields(GPLVM) if f.name not in _NOT_OPTIONS
-        }
-        for name in _CHOSEN_IF_NONE:
-            if values[name] is None:
-                del values[name]
-            elif values[name] == 0:  # The library's way to say None.
-                raise ValueError(f"{name} must be positive or None, not 0")
-        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
-            values["random_state"] = check_random_state(self.random_state).randint(2**32)
-        return {_OPTION_NAMES.get(name, name): _as_text(value) for name, value in values.items()}
-
-    def _progress(self, title: str, unit: str, total: int | None = None) -> Any:
-        return tqdm(
-            desc=title,
-            unit=unit,
-            total=total,
-            disable=None if self.verbose is None else not self.verbose,
-            delay=0 if self.verbose else 1,
-            leave=bool(self.verbose),
-        )
-
     def _read(self, X: Any, weights: ArrayLike | None) -> Table:
         check_is_fitted(self)
         return read_table(self, X, weights, self.sparse_absent, training=False)
@@ -306,7 +279,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _find_latents(self, context: _core.Context, table: Table) -> tuple[Floats, Floats]:
         blocks = []
-        with self._progress("transform", "row", len(table)) as bar:
+        with _progress_bar(self.verbose, "transform", "row", len(table)) as bar:
             for first in range(0, len(table), _ROWS_PER_BLOCK):
                 block = table[first : first + _ROWS_PER_BLOCK]
                 blocks.append(self._model.transform(context, block.native()))
@@ -322,6 +295,39 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 f"X has {len(table)} rows, but training_rows needs the fit's {len(self.embedding_)}"
             )
         return _core.Latents(self.embedding_, self.embedding_variance_)
+
+
+def _library_options(parameters: dict[str, Any], not_options: tuple[str, ...]) -> dict[str, str]:
+    """The parameters as text, which the library parses and checks."""
+    values = {name: value for name, value in parameters.items() if name not in not_options}
+    for name in _CHOSEN_IF_NONE:
+        if values.get(name) is None:
+            values.pop(name, None)
+        elif values[name] == 0:  # The library's way to say None.
+            raise ValueError(f"{name} must be positive or None, not 0")
+    if values["random_state"] is None or isinstance(values["random_state"], np.random.RandomState):
+        values["random_state"] = check_random_state(values["random_state"]).randint(2**32)
+    return {_OPTION_NAMES.get(name, name): _as_text(value) for name, value in values.items()}
+
+
+def _progress_bar(verbose: bool | None, title: str, unit: str, total: int | None = None) -> Any:
+    return tqdm(
+        desc=title,
+        unit=unit,
+        total=total,
+        disable=None if verbose is None else not verbose,
+        delay=0 if verbose else 1,
+        leave=bool(verbose),
+    )
+
+
+def _reporter(bar: Any) -> Callable[[int, int, float], None]:
+    def report(step: int, max_steps: int, elbo: float) -> None:
+        bar.total = max_steps
+        bar.set_postfix_str(f"bound {elbo:.1f}", refresh=False)
+        bar.update(step - bar.n)
+
+    return report
 
 
 def _as_text(value: object) -> str:
