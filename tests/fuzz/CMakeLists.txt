@@ -10,7 +10,8 @@ add_link_options(${sanitizers})
 get_filename_component(root ${PROJECT_SOURCE_DIR}/../.. ABSOLUTE)
 include_directories(${root}/include ${root}/src ${root}/tests)
 # What Model::validate needs.
-set(sources cpu/host_memory.cpp model/data_survey.cpp model/model.cpp model/shard.cpp)
+set(sources cpu/host_memory.cpp model/data_survey.cpp model/likelihood.cpp model/model.cpp
+  model/parameters.cpp model/shard.cpp ops/kernel.cpp ops/kernel_form.cpp)
 list(TRANSFORM sources PREPEND ${root}/src/)
 add_library(gplvm_core STATIC ${sources})
 find_package(OpenMP REQUIRED COMPONENTS CXX)
