@@ -223,6 +223,7 @@ struct MoveLatents {
   ConstView best_precision;
   const double* limits;
   const double* rates;
+  const double* spread_rates;
   Index rate_step;  ///< 0 when all rows share one.
   double mean_share;
   View all_means;
@@ -236,7 +237,7 @@ struct MoveLatents {
     if (!all_log_variances.given()) return;
     double& log_variance = all_log_variances(rows[i], q);
     const double ratio = exp(log_variance) * best_precision(q, i);
-    log_variance -= log(at_most(at_least(1 + rate * (ratio - 1), 0.3), 10.0));
+    log_variance -= log(at_most(at_least(1 + spread_rates[i * rate_step] * (ratio - 1), 0.3), 10.0));
   }
 };
 

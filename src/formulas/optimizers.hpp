@@ -68,6 +68,8 @@ struct SviClock {
   double noise_rate;
   double statistics_rate;
   double latent_rate;
+  double sampled_rate;  ///< This and the next replace it where a step rests on samples.
+  double spread_rate;
   double bound_total;  ///< Of the steps since the host last looked.
 };
 

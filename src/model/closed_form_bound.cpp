@@ -64,7 +64,7 @@ void ClosedFormBound::svi_pass(RowSet batch, const SviClock* clock, double* para
   start_collecting(batch);
   pass_with_steps(true, parameters, d_globals,
                   [&](const LatentMover& mover, RowSet rows, const NewtonSteps& steps) {
-                    mover.step(rows, steps, &clock->latent_rate);
+                    mover.step(rows, steps, &clock->latent_rate, &clock->latent_rate);
                   });
 }
 

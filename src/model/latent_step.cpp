@@ -136,19 +136,19 @@ LatentMover::LatentMover(Backend& backend, const Prior& prior, const LatentPrior
   if (means.cols > 0) prior.find_step_limits(limits_.data);
 }
 
-void LatentMover::step(RowSet rows, const NewtonSteps& steps, const double* rate) const {
+void LatentMover::step(RowSet rows, const NewtonSteps& steps, const double* rate, const double* spread_rate) const {
   if (full_) {
     backend_.apply(means_.cols, rows.count,
-                   MovePrecisions{rows, means_.cols, steps.curvatures(), rate, spreads_});
+                   MovePrecisions{rows, means_.cols, steps.curvatures(), spread_rate, spreads_});
   }
   steps.solve();
-  move(rows, steps, rate, 0);
+  move(rows, steps, rate, spread_rate, 0);
 }
 
-void LatentMover::move(RowSet rows, const NewtonSteps& steps, const double* rates,
+void LatentMover::move(RowSet rows, const NewtonSteps& steps, const double* rates, const double* spread_rates,
                        Index rate_step) const {
   backend_.apply(rows.count, means_.cols,
-                 MoveLatents{rows, steps.steps(), steps.best_precision(), limits_.data, rates,
+                 MoveLatents{rows, steps.steps(), steps.best_precision(), limits_.data, rates, spread_rates,
                              rate_step, mean_share_, means_, full_ ? View() : spreads_});
 }
 

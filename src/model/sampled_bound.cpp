@@ -18,6 +18,7 @@ struct SampledBound::ChunkSums {
   ChunkSums(const Rows& rows, Index size, bool gaussian)
       : samples(rows.latents.variance.given() ? 2 : 1),
         normals(rows.tile.entries.backend(), rows.set.count, rows.latents.mean.cols),
+points(rows.tile.entries.backend(), normals.rows, normals.cols),
         gradients(rows.tile.entries.backend(), samples * normals.rows, normals.cols),
         squares(rows.tile.entries.backend(), size + 1, normals.rows),
         shortfalls(rows.tile.entries.backend(), size + 1, normals.rows) {
@@ -31,6 +32,7 @@ struct SampledBound::ChunkSums {
 
   Index samples;
   Scratch<> normals;
+  Scratch<> points;  // The latest sample.
   Scratch<> gradients;
   RowArray<> squares;
   RowArray<> shortfalls;                // The latest sample's.
@@ -95,29 +97,32 @@ void SampledBound::add_sample(const Rows& rows, ConstView points, Index number, 
 void SampledBound::move_latents(const Rows& rows, const ChunkSums& sums, const Backward& backward) {
   const Index count = rows.set.count;
   const Index dims = layout_.dims;
-  const PointChunk centre(backend_, prior_.kernel(), rows.latents.mean);
+  // At a sample, and averaged over the visits: the curvature at the mean misses how the data bend
+  // away from a wide posterior.
+  const PointChunk there(backend_, prior_.kernel(), sums.samples > 1 ? ConstView(sums.points) : rows.latents.mean);
   const RowArray curvatures(backend_, dims * dims, count);
   const RowArray slope_variances(backend_, dims, count);
   backend_.fill(slope_variances, 0);
-  const auto slopes_of_centre = [&](Index q, View slopes) {
+  const auto slopes_there = [&](Index q, View slopes) {
     const RowArray rotated(backend_, basis_.rows, count);
     const RowArray prior_variance(backend_, 1, count);
-    centre.slopes(q, slopes);
-    centre.slope_variance(q, prior_variance.data);
+    there.slopes(q, slopes);
+    there.slope_variance(q, prior_variance.data);
     backend_.multiply({rotated_whitener_, slopes, rotated});
     backend_.apply(
         rotated.rows, count,
         AddSlopeVariance{{}, rotated, sums.shortfalls, prior_variance.data, slope_variances.row(q)});
   };
   find_entry_curvatures(rows.tile.entries, sums.weights, column_precisions(), dims,
-                        slopes_of_centre, backward.for_mean, curvatures);
+                        slopes_there, backward.for_mean, curvatures);
   const View diagonal(curvatures.data, dims, count, (dims + 1) * curvatures.stride);
   backend_.apply(dims, count, Combine{1, diagonal, 1, slope_variances, diagonal});
 
+  const SviClock* clock = backward.clock;
   const View d_mean = sums.gradient(0);
   if (sums.samples > 1) backend_.apply(count, dims, Combine{1, d_mean, 1, sums.gradient(1), d_mean});
   backward.mover.step(rows.set, NewtonSteps(backend_, rows.latents, {d_mean}, curvatures),
-                      &backward.clock->latent_rate);
+                      sums.samples > 1 ? &clock->sampled_rate : &clock->latent_rate, &clock->spread_rate);
 }
 
 void SampledBound::train_encoder(const Rows& rows, const ChunkSums& sums, double* d_weights) {
@@ -136,7 +141,7 @@ void SampledBound::add_rows(const Rows& rows, const SviClock* clock, Backward* b
   if (sums.samples == 1) {
     add_sample(rows, latents.mean, 0, sums, backward);
   } else {
-    const Scratch points(backend_, sums.normals.rows, sums.normals.cols);
+    const View points = sums.points;
     backend_.apply(points.rows, points.cols, DrawNormals{rows.set, seed_, clock, sums.normals});
     for (const Index number : {0, 1}) {
       backend_.apply(points.rows, points.cols,

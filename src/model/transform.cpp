@@ -61,7 +61,7 @@ class Search {
         backend_.apply(count, dims_,
                        SettleTrials{kept, false, trial.log_variance(), best.log_variance()});
         backend_.apply(steps.rows, count, SettleTrials{kept, true, steps, best_steps});
-        mover.move(rows_, steps, rates.data, 1);
+        mover.move(rows_, steps, rates.data, rates.data, 1);
       });
     }
     backend_.copy(View(best), View(trial));
