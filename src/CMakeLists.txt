@@ -19,10 +19,10 @@ add_library(gplvm_core OBJECT
   model/prior.cpp model/sampled_bound.cpp model/transform.cpp
   model/candidates.cpp model/embedding_terms.cpp model/encoder.cpp model/function_values.cpp
   model/latent_reader.cpp model/likelihood.cpp model/offsets.cpp model/point_sample.cpp
-  model/side_information.cpp model/tile_values.cpp model/time_prior.cpp train/rates.cpp
+  model/side_information.cpp model/tile_values.cpp model/time_prior.cpp train/footprint.cpp train/rates.cpp
   model/row_sample.cpp model/row_stream.cpp model/shard.cpp
   ops/entries.cpp ops/packed.cpp ops/rbf_psi.cpp ops/statistics.cpp ops/weighted_ops.cpp
-  ops/weighted_statistics.cpp ops/row_psi2.cpp ops/affine_statistics.cpp
+  ops/weighted_statistics.cpp ops/row_psi2.cpp ops/affine_statistics.cpp ops/peak.cpp ops/room.cpp
   ops/kernel.cpp ops/kernel_form.cpp ops/point_composed.cpp ops/point_kernel.cpp ops/point_rbf.cpp
   train/checkpoint.cpp train/choices.cpp train/collapsed.cpp train/fingerprint.cpp train/fit.cpp train/lbfgs.cpp
   train/monitor.cpp train/pilot.cpp train/plan.cpp train/problem.cpp train/start.cpp train/svi.cpp

@@ -21,6 +21,7 @@ void for_each_option(FitOptions& options, Visit visit) {
   visit("row_offsets", options.row_offsets);
   visit("encoder_width", options.encoder_width);
   visit("time_scale", options.time_scale);
+  visit("frozen", options.frozen);
   visit("method", options.method, Method::automatic, Method::collapsed, Method::svi, Method::exact);
   visit("covariance", options.covariance, Covariance::automatic, Covariance::full,
         Covariance::shared_basis);
@@ -43,7 +44,12 @@ template <class Visit>
 void for_each_array(Visit visit) {
   visit("latent_mean", &Model::latent_mean);
   visit("latent_variance", &Model::latent_variance);
+  visit("latent_covariance", &Model::latent_covariance);
+  visit("row_offset", &Model::row_offset);
   visit("inducing", &Model::inducing);
+  visit("inducing_window", &Model::inducing_window);
+  visit("kernel_shape", [](const Model& model) { return model.kernel.shape; });
+  visit("time_scale", &Model::time_scale);
   visit("lengthscale", [](const Model& model) { return model.kernel.lengthscale; });
   visit("signal_variance", [](const Model& model) { return model.kernel.variance; });
   visit("offset", &Model::offset);
@@ -83,6 +89,18 @@ struct OptionText {
   }
   void read(std::filesystem::path& member) const { member = text; }
   void read(Device& member) const { member = Device::parse(text); }
+  /// A list such as "kernel,noise".
+  void read(Frozen& member) const {
+    member = {};
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::string_view item = rest.substr(0, rest.find(','));
+      rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+      if (item != "latents" && item != "inducing" && item != "kernel" && item != "noise")
+        refuse("a list of latents, inducing, kernel and noise");
+      member = {member.latents || item == "latents", member.inducing || item == "inducing",
+                member.kernel || item == "kernel", member.noise || item == "noise"};
+    }
+  }
   void read(Latent& member) const { member = parse_latent(text); }
   void read(Likelihood& member) const { member = parse_likelihood(text); }
   void read(std::string& member) const { member = text; }
@@ -109,7 +127,50 @@ void require_known(std::string_view what, std::string_view name,
       fmt::format("there is no {} '{}'; there are {}", what, name, fmt::join(known, ", ")));
 }
 
+/// Gives the values to the one member that has the name.
+struct Assignment {
+  std::string_view name;
+  MatrixView<const double> values;
+  std::vector<std::string_view> known = {};
+
+  void to(std::string_view own_name, MatrixView<const double>& member) {
+    if (known.emplace_back(own_name) == name) member = values;
+  }
+  template <class Vector>
+  void to(std::string_view own_name, Vector& member) {
+    if (known.emplace_back(own_name) != name) return;
+    if (values.rows > 1 && values.stride != 1)
+      throw InvalidArgument(fmt::format("{} must be a single column of values", name));
+    member = Vector(values.data, values.data + values.size());
+  }
+};
+
 }  // namespace
+
+void set_fact(RowFacts& facts, std::string_view name, MatrixView<const double> values) {
+  Assignment give{name, values};
+  give.to("prior_mean", facts.prior_mean);
+  give.to("prior_variance", facts.prior_variance);
+  give.to("covariates", facts.covariates);
+  give.to("covariate_variance", facts.covariate_variance);
+  give.to("offset", facts.offset);
+  give.to("exposure", facts.exposure);
+  give.to("time", facts.time);
+  give.to("sequence", facts.sequence);
+  require_known("fact", name, give.known);
+}
+
+void set_start(Start& start, std::string_view name, MatrixView<const double> values) {
+  Assignment give{name, values};
+  give.to("latent_mean", start.latent_mean);
+  give.to("inducing", start.inducing);
+  give.to("lengthscale", start.lengthscale);
+  give.to("variance", start.variance);
+  give.to("shape", start.shape);
+  give.to("noise_variance", start.noise_variance);
+  give.to("offset", start.offset);
+  require_known("starting value", name, give.known);
+}
 
 void set_option(FitOptions& options, std::string_view name, std::string_view text) {
   std::vector<std::string_view> known;

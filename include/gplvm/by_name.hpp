@@ -15,6 +15,11 @@ namespace gplvm {
 /// an InvalidArgument that lists the known ones. fit() checks the ranges.
 GPLVM_API void set_option(FitOptions& options, std::string_view name, std::string_view text);
 
+/// Sets a member of RowFacts, or of Start, to the values. Those of the first, and Start's matrices,
+/// are not copied. A vector is one column.
+GPLVM_API void set_fact(RowFacts& facts, std::string_view name, MatrixView<const double> values);
+GPLVM_API void set_start(Start& start, std::string_view name, MatrixView<const double> values);
+
 struct ModelArray {
   std::vector<Index> shape;  ///< With no, one or two dimensions.
   std::vector<double> values;

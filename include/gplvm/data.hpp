@@ -11,6 +11,8 @@
 
 namespace gplvm {
 
+inline constexpr Index kMaxColumns = Index{1} << 24;
+
 /// N x D observations in host memory. They stay in their own type and are converted tile by tile.
 using DataView =
     std::variant<MatrixView<const double>, MatrixView<const float>, MatrixView<const std::uint8_t>>;
@@ -45,22 +47,27 @@ struct SparseMatrix {
 
 /// What is known of each of the N rows beside its observations. Every member may be left out.
 struct RowFacts {
-  MatrixView<const double> prior_mean;      ///< N x Q; otherwise 0.
-  MatrixView<const double> prior_variance;  ///< N x Q; otherwise 1.
-  MatrixView<const double> covariates;      ///< N x C. The kernel sees them after the latents.
+  MatrixView<const double> prior_mean;          ///< N x Q; otherwise 0.
+  MatrixView<const double> prior_variance;      ///< N x Q; otherwise 1.
+  MatrixView<const double> covariates;          ///< N x C. The kernel sees them after the latents.
   MatrixView<const double> covariate_variance;  ///< N x C, if they are uncertain.
   /// Added to every column's mean, or to its log or log odds under a likelihood that has those.
   std::span<const double> offset;
   std::span<const double> exposure;  ///< Multiplies the mean of counts: a cell's library size, say.
   /// Gives the latents a smooth prior over time. It must not fall within a sequence.
   std::span<const double> time;
-  std::span<const Index> sequence;  ///< Any number for each run of rows; otherwise there is one.
+  std::span<const double> sequence;  ///< Any number for each run of rows; otherwise there is one.
 
   RowFacts row_range(Index first, Index count) const {
     const auto part = [&](auto all) { return all.empty() ? all : all.subspan(first, count); };
-    return {prior_mean.row_range(first, count), prior_variance.row_range(first, count),
-            covariates.row_range(first, count), covariate_variance.row_range(first, count),
-            part(offset), part(exposure), part(time), part(sequence)};
+    return {prior_mean.row_range(first, count),
+            prior_variance.row_range(first, count),
+            covariates.row_range(first, count),
+            covariate_variance.row_range(first, count),
+            part(offset),
+            part(exposure),
+            part(time),
+            part(sequence)};
   }
 };
 

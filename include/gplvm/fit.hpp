@@ -52,7 +52,7 @@ struct CheckpointOptions {
 struct Start {
   MatrixView<const double> latent_mean;  ///< N x Q
   MatrixView<const double> inducing;     ///< M x (Q + C)
-  std::vector<double> lengthscale;       ///< These three are Kernel's.
+  std::vector<double> lengthscale;       ///< These three are Kernel's. One value stands for all.
   std::vector<double> variance;
   std::vector<double> shape;
   std::vector<double> noise_variance;  ///< One value, or D with a noise per column.

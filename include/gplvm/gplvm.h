@@ -60,6 +60,9 @@ typedef struct gplvm_pattern {
 typedef struct gplvm_gaussians {
   gplvm_array mean;
   gplvm_array variance;
+  /* Only for the latents of a model that has them: packed covariances, and the rows' offsets. */
+  gplvm_array covariance;
+  gplvm_array offset;
 } gplvm_gaussians;
 
 /* ---- Contexts: gplvm/context.hpp ---- */
@@ -90,6 +93,9 @@ GPLVM_API gplvm_status gplvm_data_dense(const gplvm_array* values, const gplvm_a
 /* An absent entry is missing, as among ratings, or if `absent_is_zero` zero, as among counts. */
 GPLVM_API gplvm_status gplvm_data_sparse(const gplvm_pattern* pattern, const double* values,
                                          int absent_is_zero, gplvm_data** data);
+/* Sets a member of RowFacts, such as "time" or "covariates". The array is not copied. */
+GPLVM_API gplvm_status gplvm_data_set_fact(gplvm_data* data, const char* name,
+                                           const gplvm_array* values);
 GPLVM_API void gplvm_data_destroy(gplvm_data* data);
 
 /* ---- Fitting: gplvm/fit.hpp and gplvm/by_name.hpp ---- */
@@ -105,6 +111,9 @@ GPLVM_API void gplvm_options_destroy(gplvm_options* options);
 /* Sets a member of FitOptions, as in ("latent_dim", "5") or ("method", "svi"). */
 GPLVM_API gplvm_status gplvm_options_set(gplvm_options* options, const char* name,
                                          const char* value);
+/* Sets a member of Start, such as "inducing". The array must outlive the options. */
+GPLVM_API gplvm_status gplvm_options_set_start(gplvm_options* options, const char* name,
+                                               const gplvm_array* values);
 GPLVM_API gplvm_status gplvm_options_set_progress(gplvm_options* options,
                                                   gplvm_progress_callback callback, void* user);
 

@@ -49,11 +49,20 @@ gplvm_status write_gaussians(gplvm_context* context, const gplvm_model* model,
     const auto result = compute(required("context", context), required("model", model));
     copy_out(result.mean, "out.mean", mean);
     if (variance.given()) copy_out(result.variance, "out.variance", variance);
+    if constexpr (std::is_same_v<decltype(result), const Embedding>) {
+      const View covariance = to_matrix<double>({"out", "covariance"}, out->covariance);
+      const std::span<double> offset = to_vector<double>({"out", "offset"}, out->offset);
+      if (covariance.given()) copy_out(result.covariance, "out.covariance", covariance);
+      allow_size("out.offset", offset, std::ssize(result.offset));
+      std::copy_n(result.offset.begin(), offset.size(), offset.begin());
+    }
   });
 }
 
-Latents<const double> to_latents(const gplvm_gaussians* latents) {
-  return to_gaussians<Latents, const double>("latents", latents);
+RowLatents to_latents(const gplvm_gaussians* latents) {
+  const auto [mean, variance] = to_gaussians<Latents, const double>("latents", latents);
+  return {mean, variance, to_matrix<const double>({"latents", "covariance"}, latents->covariance),
+          to_vector<const double>({"latents", "offset"}, latents->offset)};
 }
 
 }  // namespace
@@ -75,6 +84,13 @@ gplvm_status gplvm_data_sparse(const gplvm_pattern* pattern, const double* value
   });
 }
 
+gplvm_status gplvm_data_set_fact(gplvm_data* data, const char* name, const gplvm_array* values) {
+  return guarded([&] {
+    set_fact(required("data", data).rows, &required("name", name),
+             to_matrix<const double>("values", values));
+  });
+}
+
 void gplvm_data_destroy(gplvm_data* data) { delete data; }
 
 gplvm_status gplvm_options_create(gplvm_options** options) {
@@ -86,6 +102,14 @@ void gplvm_options_destroy(gplvm_options* options) { delete options; }
 gplvm_status gplvm_options_set(gplvm_options* options, const char* name, const char* value) {
   return guarded([&] {
     set_option(required("options", options), &required("name", name), &required("value", value));
+  });
+}
+
+gplvm_status gplvm_options_set_start(gplvm_options* options, const char* name,
+                                     const gplvm_array* values) {
+  return guarded([&] {
+    set_start(required("options", options).start, &required("name", name),
+              to_matrix<const double>("values", values));
   });
 }
 

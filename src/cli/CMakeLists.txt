@@ -8,6 +8,7 @@ target_include_directories(gplvm_device_check PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
 target_link_libraries(gplvm_device_check PUBLIC gplvm::gplvm fmt::fmt)
 
 add_executable(gplvm_cli
+  bench.cpp facts.cpp workloads.cpp
   decode.cpp demo.cpp doctor.cpp fit.cpp impute.cpp input.cpp job.cpp main.cpp output.cpp
   predict.cpp progress.cpp resources.cpp score.cpp summary.cpp transform.cpp)
 target_sources(gplvm_cli PRIVATE pca.cpp regress.cpp relatives.cpp)

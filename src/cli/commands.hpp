@@ -2,6 +2,7 @@
 // It returns the exit status, or throws.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,18 +12,27 @@
 
 namespace gplvm::cli {
 
+struct FactArguments {
+  std::string path;                                         ///< Empty for DATA itself.
+  std::map<std::string, std::vector<std::string>> columns;  ///< For each member of RowFacts.
+  bool library_size = false;
+};
+
 /// A file of input, and how to read it.
 struct InputArguments {
   std::string path;
   ReadOptions read;
   std::vector<std::string> pairs;
   bool skip_unknown = false;
+  FactArguments facts;
 };
 
 struct FitArguments {
   InputArguments data;
   std::string output;
   FitOptions options;
+  std::string start_latents;
+  std::string start_inducing;
   bool json = false;
 };
 int run_fit(const FitArguments& arguments);
@@ -80,6 +90,21 @@ struct DemoArguments {
   bool json = false;
 };
 int run_demo(const DemoArguments& arguments);
+
+struct BenchArguments {
+  std::vector<std::string> operations;  ///< None for all.
+  std::vector<Index> rows{20480};
+  std::vector<Index> columns{50};
+  std::vector<Index> inducing{100};
+  std::vector<Index> latent_dims{10};
+  std::vector<Index> batch_sizes{1024};
+  std::vector<std::string> precisions{"float64"};
+  std::vector<std::string> devices{"auto"};
+  int threads = 0;
+  double seconds = 1;
+  bool json = false;
+};
+int run_bench(const BenchArguments& arguments);
 
 int run_doctor();
 

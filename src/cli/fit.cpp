@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "cli/facts.hpp"
 #include "cli/input.hpp"
 #include "cli/job.hpp"
 #include "cli/output.hpp"
@@ -79,6 +80,25 @@ void check_outputs(const FitArguments& arguments, const std::filesystem::path& c
              checkpoint.string());
 }
 
+/// Workers get equal numbers of sequences, if there are enough, and otherwise of rows.
+Index first_row_of(const Table& input, Index rank, Index workers) {
+  const std::span<const double> sequence = input.data.rows.sequence;
+  std::vector<Index> starts;
+  for (Index n = 0; n < std::ssize(sequence); ++n) {
+    if (n == 0 || sequence[n] != sequence[n - 1]) starts.push_back(n);
+  }
+  if (rank == workers || std::ssize(starts) < workers) return input.rows() * rank / workers;
+  return starts[std::ssize(starts) * rank / workers];
+}
+
+Matrix read_start(const std::string& path, Index rows) {
+  if (path.empty()) return {};
+  Matrix values = read_matrix(path);
+  if (values.rows == rows) return values;
+  throw FileError(
+      fmt::format("{}: there are {} rows, but the fit needs {}", path, values.rows, rows));
+}
+
 int fit_in(const Job& job, const FitArguments& arguments) {
   FitOptions options = arguments.options;
   if (options.method != Method::exact) options.checkpoint.path = arguments.output + ".checkpoint";
@@ -87,10 +107,16 @@ int fit_in(const Job& job, const FitArguments& arguments) {
   const Index rank = job.workers.rank;
   if (rank == 0) check_outputs(arguments, options.checkpoint.path);
 
-  Table input = read_table(arguments.data.path, arguments.data.read);
+  Table input = read_table(arguments.data.path, options_beside_facts(arguments.data));
+  attach_facts(arguments.data, input);
   require_one_task(arguments, input.rows(), job.workers);
-  const Index first = input.rows() * rank / job.workers.count;
-  const RowsOfTable own(input, {first, input.rows() * (rank + 1) / job.workers.count - first});
+  const Index first = first_row_of(input, rank, job.workers.count);
+  const Index count = first_row_of(input, rank + 1, job.workers.count) - first;
+  const RowsOfTable own(input, {first, count});
+  const Matrix latents = read_start(arguments.start_latents, input.rows());
+  const Matrix inducing = read_start(arguments.start_inducing, options.inducing);
+  options.start.latent_mean = latents.view().row_range(first, count);
+  options.start.inducing = inducing.view();
   FitResult result;
   try {
     result = fit_with_progress(own.data(), options);

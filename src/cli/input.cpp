@@ -6,6 +6,8 @@
 #include <cmath>
 #include <vector>
 
+#include "cli/facts.hpp"
+
 namespace gplvm::cli {
 namespace {
 
@@ -28,8 +30,10 @@ void refuse_infinity(const std::string& path, MatrixView<const T> view, Rows row
 MatchedTable read_input(const UseArguments& arguments, const Model& model) {
   const InputArguments& input = arguments.input;
   MatchedTable matched =
-      read_table_for(model, input.path, {input.read, arguments.training_rows, input.skip_unknown});
+      read_table_for(model, input.path,
+                     {options_beside_facts(input), arguments.training_rows, input.skip_unknown});
   report_skipped(input.path, input.read.triples.empty() ? "columns" : "lines", matched.skipped);
+  attach_facts(input, matched.table);
   return matched;
 }
 
@@ -66,12 +70,15 @@ void for_each_block(Index rows, Index width, const std::function<void(Rows)>& vi
 
 void for_each_block(const std::string& path, const Table& table, const Model& model,
                     const std::function<void(Rows, const Data&)>& visit) {
-  for_each_block(table.rows(), table.cols() + 2 * model.inducing.cols, [&](Rows rows) {
-    if (const auto* dense = std::get_if<DataView>(&table.data.values)) {
-      std::visit([&](const auto& view) { refuse_infinity(path, view, rows); }, *dense);
-    }
-    visit(rows, RowsOfTable(table, rows).data());
-  });
+  // Rows with times depend on each other, so their blocks are as long as can be.
+  for_each_block(
+      table.rows(), table.data.rows.time.empty() ? table.cols() + 2 * model.inducing.cols : 1,
+      [&](Rows rows) {
+        if (const auto* dense = std::get_if<DataView>(&table.data.values)) {
+          std::visit([&](const auto& view) { refuse_infinity(path, view, rows); }, *dense);
+        }
+        visit(rows, RowsOfTable(table, rows).data());
+      });
 }
 
 }  // namespace gplvm::cli

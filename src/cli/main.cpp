@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/workloads.hpp"
+#include "gplvm/by_name.hpp"
 #include "io/text.hpp"
 
 namespace gplvm::cli {
@@ -170,11 +172,31 @@ CLI::Option* add_path(CLI::App& command, const std::string& name, std::string& p
   });
 }
 
+void add_fact_flags(CLI::App& command, FactArguments& facts) {
+  const auto add = [&](std::string name, const std::string& help) {
+    std::vector<std::string>& columns = facts.columns[name];
+    std::ranges::replace(name, '_', '-');
+    return add_list(command, "--" + name, columns, help);
+  };
+  add_path(command, "--facts", facts.path, "The table that has the columns below (default: DATA)");
+  add("covariates", "Known inputs, which the kernel sees after the latents");
+  add("covariate_variance", "Their variances, if they are uncertain");
+  add("prior_mean", "Each latent dimension's prior mean");
+  add("prior_variance", "Each latent dimension's prior variance");
+  add("offset", "What each row adds to its means, or to their log or log odds");
+  CLI::Option* exposure = add("exposure", "What multiplies each row's mean counts");
+  command.add_flag("--library-size", facts.library_size, "The exposure is each row's total")
+      ->excludes(exposure);
+  CLI::Option* time = add("time", "Each row's time, for a smooth prior over it");
+  add("sequence", "Which sequence each row belongs to")->needs(time);
+}
+
 CLI::Option* add_new_data(CLI::App& command, InputArguments& data, const std::string& help) {
   CLI::Option* path = add_path(command, "DATA", data.path, help);
   add_data_flags(command, data);
   command.get_option("--triples")->needs(path);
   add_skip_flag(command, data)->needs(path);
+  add_fact_flags(command, data.facts);
   return path;
 }
 
@@ -248,7 +270,7 @@ void add_process_flags(CLI::App& command, FitOptions& options) {
 }
 
 void add_model_flags(CLI::App& command, FitOptions& options) {
-  add_number<Index>(command, "--latent-dim", options.latent_dim, 1,
+  add_number<Index>(command, "--latent-dim", options.latent_dim, 0,
                     fmt::format("Latent dimensions (default: {})", options.latent_dim),
                     kMaxLatentDim);
   add_parsed(command, "--latent", options.latent, parse_latent,
@@ -258,6 +280,8 @@ void add_model_flags(CLI::App& command, FitOptions& options) {
   add_number<Index>(command, "--encoder-width", options.encoder_width, 1,
                     fmt::format("Units in each hidden layer (default: {})", options.encoder_width),
                     kMaxEncoderWidth);
+  add_number(command, "--time-scale", options.time_scale, 0.0,
+             "Of the prior over time (default: from the data)");
   add_process_flags(command, options);
 }
 
@@ -303,6 +327,44 @@ std::vector<CLI::Option*> add_kernel_parameters(CLI::App& command, Lists& lists)
   return {add_values(command, "--lengthscale", lists.lengthscale, "One for all, or each in turn"),
           add_values(command, "--variance", lists.variance, "Of the kernel's terms"),
           add_values(command, "--shape", lists.shape, "The kernel's periods and alphas")};
+}
+
+void add_start_flags(CLI::App& command, FitArguments& fit) {
+  Start& start = fit.options.start;
+  add_path(command, "--start-latents", fit.start_latents, "A table of starting means, N x Q");
+  add_path(command, "--start-inducing", fit.start_inducing, "A table of starting inducing inputs");
+  add_kernel_parameters(command, start);
+  add_values(command, "--noise-variance", start.noise_variance, "At the start, of the scaled data");
+  add_values(command, "--column-offsets", start.offset, "In place of the columns' means");
+  const auto parse = +[](std::string_view text) {
+    FitOptions options;
+    set_option(options, "frozen", text);
+    return options.frozen;
+  };
+  add_parsed(command, "--freeze", fit.options.frozen, parse, "What keeps its starting value")
+      ->type_name("latents,inducing,kernel,noise");
+}
+
+void add_bench_command(CLI::App& app, BenchArguments& bench, int& status) {
+  CLI::App& command = *app.add_subcommand("bench", "Measure throughput; lists of values are swept");
+  const auto add = [&](const std::string& flag, auto& values, const std::string& help) {
+    return command.add_option(flag, values, help)->delimiter(',')->capture_default_str();
+  };
+  std::vector<std::string> names;
+  for (const Workload& workload : workloads()) names.emplace_back(workload.name);
+  add("--operations", bench.operations, "What to time (default: all)")->check(CLI::IsMember(names));
+  add("--rows", bench.rows, "N")->check(CLI::Range(Index{2}, Index{1} << 32));
+  add("--columns", bench.columns, "D")->check(CLI::Range(Index{1}, kMaxColumns));
+  add("--inducing", bench.inducing, "M")->check(CLI::Range(Index{1}, kMaxInducing));
+  add("--latent-dim", bench.latent_dims, "Q")->check(CLI::Range(Index{1}, kMaxLatentDim));
+  add("--batch-size", bench.batch_sizes, "Rows per SVI step")->check(CLI::PositiveNumber);
+  add("--precision", bench.precisions, "Only kernel and psi have float32")
+      ->check(CLI::IsMember({"float64", "float32"}));
+  add("--device", bench.devices, "auto, cpu or cuda[:N]");
+  add_number(command, "--threads", bench.threads, 1, "CPU threads (default: all)");
+  add_number(command, "--seconds", bench.seconds, 0.0, "For each measurement (default: 1)");
+  command.add_flag("--json", bench.json, "Print the results as one JSON object");
+  command.callback([&] { status = run_bench(bench); });
 }
 
 void add_pca_command(CLI::App& app, PcaArguments& pca, int& status) {
@@ -373,6 +435,8 @@ int run(int argc, char** argv) {
   add_long_run_flags(fit_command, fit.options);
   add_run_flags(fit_command, fit.options, fit.json);
   add_data_flags(fit_command, fit.data);
+  add_fact_flags(fit_command, fit.data.facts);
+  add_start_flags(fit_command, fit);
   fit_command.callback([&] {
     fit.data.read.threads = fit.options.threads;
     if (fit.options.method == Method::exact && fit_command.count("--latent") == 0) {
@@ -391,6 +455,9 @@ int run(int argc, char** argv) {
   add_regress_command(app, regress, status);
   PcaArguments pca;
   add_pca_command(app, pca, status);
+
+  BenchArguments bench;
+  add_bench_command(app, bench, status);
 
   DemoArguments demo;
   CLI::App& demo_command = *app.add_subcommand("demo", "Fit a small generated data set");

@@ -6,12 +6,18 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "formulas/catalogues/likelihoods.hpp"
+
 namespace gplvm::cli {
 namespace {
 
 /// Half the prior's variance: below it, the data say where the rows lie along a dimension.
 constexpr double kUsedBelowVariance = 0.5;
 constexpr double kBarWidth = 30;
+
+bool has_noise(Likelihood likelihood) {
+  return Likelihoods::kTraits[static_cast<int>(likelihood)].has_noise;
+}
 
 std::vector<std::string> label_names(const Model& model) {
   std::vector<std::string> names(model.labels.size());
@@ -44,7 +50,7 @@ void print_json(const Model& model, const FitSummary& summary) {
       {"inducing", model.inducing.rows},
       {"relevance", model.relevance()},
       {"median_latent_variance", model.median_latent_variance()},
-      {"noise", model.noise_in_data_units()},
+      {"noise", has_noise(model.likelihood) ? model.noise_in_data_units() : std::vector<double>()},
   };
   fmt::print("{}\n", object.dump());
 }
@@ -56,14 +62,17 @@ void print_dimensions(const Model& model) {
   int used = 0;
   fmt::print("\ndimension  relevance  median variance\n");
   for (std::size_t q = 0; q < relevance.size(); ++q) {
-    const bool in_use = variance[q] < kUsedBelowVariance;
-    used += in_use ? 1 : 0;
-    const std::string bar(std::lround(std::ceil(kBarWidth * (relevance[q] / largest))), '#');
+    const bool known = static_cast<Index>(q) >= model.latent_dim();
+    const bool in_use = known || variance[q] < kUsedBelowVariance;
+    used += in_use && !known ? 1 : 0;
+    const std::string bar(
+        std::lround(std::ceil(largest > 0 ? kBarWidth * (relevance[q] / largest) : 0)), '#');
     fmt::print("{:>9}  {:>9.3g}  {:>15.3g}  {}\n", q + 1, relevance[q], variance[q],
-               in_use ? bar : "unused");
+               in_use ? bar + (known ? " covariate" : "") : "unused");
   }
+  if (is_point(model.latent)) return;
   fmt::print("\n{} of {} dimensions are in use (median posterior variance under {}).\n", used,
-             relevance.size(), kUsedBelowVariance);
+             model.latent_dim(), kUsedBelowVariance);
 }
 
 void print_text(const Model& model, const FitSummary& summary) {
@@ -79,12 +88,17 @@ void print_text(const Model& model, const FitSummary& summary) {
     fmt::print("labels   {}, carried along and not modelled\n",
                nlohmann::json(label_names(model)).dump());
   }
+  fmt::print("model    {} latents, {} kernel, {} likelihood\n", to_string(model.latent),
+             in_quotes(model.kernel.form), to_string(model.likelihood));
   fmt::print("device   {}\n", summary.device_description);
   fmt::print("method   {}, {} inducing inputs\n", to_string(summary.method), model.inducing.rows);
   fmt::print("bound    {:.2f} nats\n", model.elbo);
   const auto [least, most] = std::ranges::minmax(model.noise_in_data_units());
-  fmt::print("noise    variance {:.3g}{}\n", least,
-             most > least ? fmt::format(" to {:.3g}", most) : "");
+  if (has_noise(model.likelihood)) {
+    fmt::print("noise    {} {:.3g}{}\n",
+               model.likelihood == Likelihood::negative_binomial ? "dispersion" : "variance", least,
+               most > least ? fmt::format(" to {:.3g}", most) : "");
+  }
   fmt::print("stopped  {} after {} steps, {:.1f} s\n", to_string(summary.stop_reason),
              summary.steps, summary.seconds);
   print_dimensions(model);

@@ -198,6 +198,10 @@ DataSurvey survey_data(const Data& data, const Workers& workers, int threads) {
     if (data.weights.given()) require_range("weights", data.weights, Range::non_negative);
   }
   if (survey.columns < 1) throw InvalidArgument("data must have at least one column");
+  if (survey.columns > kMaxColumns) {
+    throw InvalidArgument(
+        fmt::format("data must have at most {} columns, not {}", kMaxColumns, survey.columns));
+  }
 
   survey.threads = threads > 0 ? threads : omp_get_max_threads();
   survey.shard = Shard(workers, survey.rows);

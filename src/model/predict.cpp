@@ -31,6 +31,11 @@ void check_latents(const Model& model, const RowLatents& latents, Index rows) {
   require_range("latents.covariance", latents.covariance, Range::finite);
 }
 
+/// For entries of real rows, which would be silently wrong without them.
+void require_offsets(const Model& model, const RowLatents& latents) {
+  if (model.row_offset.rows > 0) require_size("latents.offset", latents.offset, latents.mean.rows);
+}
+
 /// The way from the Gaussian process to one entry in the data's own units.
 class EntryModel {
  public:
@@ -47,7 +52,8 @@ class EntryModel {
 
   /// In place, from the moments of f.
   void to_moments(double& mean, double& variance) const {
-    const ValueMoments y = predictive_moments(likelihood_, inputs_, {mean + link_offset_, variance});
+    const ValueMoments y =
+        predictive_moments(likelihood_, inputs_, {mean + link_offset_, variance});
     mean = data_offset_ + scale_ * y.mean;
     variance = y.variance * scale_ * scale_;
   }
@@ -73,7 +79,7 @@ Gaussians all_values(Context& context, const Model& model, const RowLatents& lat
 
 /// positions x 1
 Gaussians values_at(Context& context, const Model& model, const RowLatents& latents,
-                  std::span<const Position> positions) {
+                    std::span<const Position> positions) {
   const Index columns = std::ssize(model.offset);
   for (const auto& [row, column] : positions) {
     if (row < 0 || row >= latents.mean.rows || column < 0 || column >= columns) {
@@ -88,7 +94,8 @@ Gaussians values_at(Context& context, const Model& model, const RowLatents& late
   // Only the rows that are asked for take part.
   std::vector<Index> starts;
   std::vector<std::int32_t> entry_columns;
-  Embedding used{Matrix(0, latents.mean.cols), Matrix(0, latents.mean.cols), Matrix(0, latents.covariance.cols)};
+  Embedding used{Matrix(0, latents.mean.cols), Matrix(0, latents.mean.cols),
+                 Matrix(0, latents.covariance.cols)};
   const auto append = [](ConstView from, Index row, Matrix& to) {
     if (!from.given()) return;
     to.values.insert(to.values.end(), from.row(row), from.row(row) + from.cols);
@@ -136,6 +143,7 @@ Gaussians decode(Context& context, const Model& model, const RowLatents& latents
 Gaussians predict(Context& context, const Model& model, const RowLatents& latents,
                   std::span<const Position> positions) {
   check_latents(model, latents, latents.mean.rows);
+  require_offsets(model, latents);
   Gaussians result = values_at(context, model, latents, positions);
   for (Index e = 0; e < result.mean.rows; ++e)
     EntryModel(model, latents, positions[e]).to_moments(result.mean(e, 0), result.variance(e, 0));
@@ -145,6 +153,7 @@ Gaussians predict(Context& context, const Model& model, const RowLatents& latent
 Gaussians impute(Context& context, const Model& model, const RowLatents& latents,
                  const Data& data) {
   check_latents(model, latents, survey_for(model, data).rows);
+  require_offsets(model, latents);
   Gaussians result = decode(context, model, latents);
   for_each_observed(data, [&](Index n, Index d, double value, double) {
     result.mean(n, d) = value;
@@ -153,17 +162,17 @@ Gaussians impute(Context& context, const Model& model, const RowLatents& latents
   return result;
 }
 
-Score score(Context& context, const Model& model, const RowLatents& latents,
-            const Data& data) {
+Score score(Context& context, const Model& model, const RowLatents& latents, const Data& data) {
   const DataSurvey survey = survey_for(model, data);
   check_latents(model, latents, survey.rows);
   if (survey.entries == 0) throw InvalidArgument("data must have an observed entry to score");
+  require_offsets(model, latents);
   check_values(model.likelihood, data);
   std::vector<Position> positions;
   if (survey.sparse)
     for_each_observed(data, [&](Index n, Index d, double, double) { positions.push_back({n, d}); });
-  Gaussians values =
-      survey.sparse ? values_at(context, model, latents, positions) : all_values(context, model, latents);
+  Gaussians values = survey.sparse ? values_at(context, model, latents, positions)
+                                   : all_values(context, model, latents);
 
   double squares = 0;
   double nlpd = 0;

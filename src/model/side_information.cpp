@@ -10,9 +10,9 @@ namespace gplvm {
 namespace {
 
 void check_times(const RowFacts& facts) {
-  std::unordered_set<Index> seen;
+  std::unordered_set<double> seen;
   for (Index n = 0; n < std::ssize(facts.time); ++n) {
-    const Index sequence = facts.sequence.empty() ? 0 : facts.sequence[n];
+    const double sequence = facts.sequence.empty() ? 0 : facts.sequence[n];
     const bool starts = n == 0 || (!facts.sequence.empty() && sequence != facts.sequence[n - 1]);
     if (starts && !seen.insert(sequence).second) {
       throw InvalidArgument(fmt::format(
@@ -47,7 +47,7 @@ void check_row_facts(const RowFacts& facts, Index rows, Index dims, Latent laten
   check_vector("offset", facts.offset, Range::finite);
   check_vector("exposure", facts.exposure, Range::positive);
   check_vector("time", facts.time, Range::finite);
-  allow_size("sequence", facts.sequence, rows);
+  check_vector("sequence", facts.sequence, Range::finite);
 
   const auto refuse = [](bool condition, const char* reason) {
     if (condition) throw InvalidArgument(reason);
@@ -77,6 +77,9 @@ void check_rows_for(const Model& model, const Data& data, Index rows) {
     throw InvalidArgument(facts.exposure.empty() ? "the model needs each row's exposure"
                                                  : "the model was fitted without exposure");
   }
+  if (model.row_offset.rows > 0 && model.row_shrinkage == 0 && facts.exposure.empty() &&
+      facts.offset.empty())
+    throw InvalidArgument("the model needs each row's offset");
   check_values(model.likelihood, data);
 }
 

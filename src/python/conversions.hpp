@@ -55,7 +55,7 @@ struct Borrowed {
       : view(of_arrays), arrays{nb::ndarray<nb::ro>(owners)...} {}
 };
 using BorrowedData = Borrowed<Data>;
-using BorrowedLatents = Borrowed<Latents<const double>>;
+using BorrowedLatents = Borrowed<RowLatents>;
 
 template <class Work>
 auto without_gil(const Work& work) {
@@ -63,9 +63,7 @@ auto without_gil(const Work& work) {
   return work();
 }
 
-template <class Moments>
-requires requires(Moments moments) { moments.variance; }
-std::pair<NumpyArray, NumpyArray> to_numpy(Moments result) {
+inline std::pair<NumpyArray, NumpyArray> to_numpy(Gaussians result) {
   const std::vector<Index> shape{result.mean.rows, result.mean.cols};
   return {to_numpy({shape, std::move(result.mean.values)}),
           to_numpy({shape, std::move(result.variance.values)})};

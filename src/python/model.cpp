@@ -17,15 +17,23 @@ BorrowedData dense_data(const HostArray<T, 2>& values, const std::optional<HostM
 }
 
 nb::tuple fit_from_python(const BorrowedData& data, const Settings& settings,
+                          const std::map<std::string, HostMatrix>& start,
                           const nb::callable& report) {
   WatchedFit watched(settings, report);
+  for (const auto& [name, values] : start) set_start(watched.options.start, name, view_of(values));
   FitResult result = without_gil([&] { return fit(data.view, watched.options); });
   return nb::make_tuple(std::move(result.model), to_dict(result.summary), watched.interruption);
 }
 
 void bind_inputs(nb::module_& module) {
+  using Optional = std::optional<HostMatrix>;
   const auto values = "values"_a.noconvert();
   nb::class_<BorrowedData>(module, "Data")
+      .def("set_fact",
+           [](BorrowedData& data, std::string_view name, const HostMatrix& fact) {
+             set_fact(data.view.rows, name, view_of(fact));
+             data.arrays.emplace_back(fact);
+           })
       .def_static("dense", &dense_data<double>, values, "weights"_a.none())
       .def_static("dense", &dense_data<float>, values, "weights"_a.none())
       .def_static("dense", &dense_data<std::uint8_t>, values, "weights"_a.none())
@@ -39,12 +47,16 @@ void bind_inputs(nb::module_& module) {
   nb::class_<BorrowedLatents>(module, "Latents")
       .def(
           "__init__",
-          [](BorrowedLatents* self, const HostMatrix& mean,
-             const std::optional<HostMatrix>& variance) {
-            new (self) BorrowedLatents({view_of(mean), view_of(variance)}, mean,
-                                       variance.value_or(HostMatrix()));
+          [](BorrowedLatents* self, const HostMatrix& mean, const Optional& variance,
+             const Optional& covariance, const Optional& offset) {
+            const MatrixView<const double> offsets = view_of(offset);
+            new (self)
+                BorrowedLatents({view_of(mean), view_of(variance), view_of(covariance),
+                                 std::span(offsets.data, offsets.size())},
+                                mean, variance.value_or(HostMatrix()),
+                                covariance.value_or(HostMatrix()), offset.value_or(HostMatrix()));
           },
-          "mean"_a, "variance"_a.none());
+          "mean"_a, "variance"_a.none(), "covariance"_a = nb::none(), "offset"_a = nb::none());
 }
 
 void bind_predictions(nb::class_<Model>& model_class) {
@@ -56,7 +68,12 @@ void bind_predictions(nb::class_<Model>& model_class) {
            })
       .def("transform",
            [](const Model& model, Context& context, const BorrowedData& data) {
-             return to_numpy(without_gil([&] { return transform(context, model, data.view); }));
+             Embedding rows = without_gil([&] { return transform(context, model, data.view); });
+             const Index count = std::ssize(rows.offset);
+             return nb::make_tuple(to_numpy(std::move(rows.mean)),
+                                   to_numpy(std::move(rows.variance)),
+                                   to_numpy(std::move(rows.covariance)),
+                                   to_numpy(ModelArray{{count, 1}, std::move(rows.offset)}));
            })
       .def("decode",
            [](const Model& model, Context& context, const BorrowedLatents& latents) {
@@ -97,6 +114,19 @@ void bind_model(nb::module_& module) {
           unlocked)
       .def("array", [](const Model& model,
                        std::string_view name) { return to_numpy(model_array(model, name)); })
+      .def_prop_ro("choices",
+                   [](const Model& model) {
+                     nb::dict choices;
+                     choices["n_components"] = model.latent_dim();
+                     choices["n_inducing"] = model.inducing.rows;
+                     choices["latent"] = to_string(model.latent);
+                     choices["kernel"] = model.kernel.form;
+                     choices["likelihood"] = to_string(model.likelihood);
+                     choices["degrees_of_freedom"] = model.degrees_of_freedom;
+                     choices["windows"] = model.inducing_window.cols > 0;
+                     choices["row_offsets"] = model.row_shrinkage > 0;
+                     return choices;
+                   })
       .def_rw("column_names", &Model::column_names)
       .def_prop_ro("labels", [](const Model& model) {
         nb::dict labels;

@@ -1,31 +1,6 @@
 #include "relatives/arguments.hpp"
 
-#include <unistd.h>
-
-#include <fstream>
-
 namespace gplvm {
-namespace {
-
-double host_bytes() {
-  const double physical =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  double limit = 0;  // A container's. The file holds "max" where there is none.
-  std::ifstream("/sys/fs/cgroup/memory.max") >> limit;
-  return limit > 0 ? std::min(physical, limit) : physical;
-}
-
-}  // namespace
-
-void require_room(const Backend& backend, double values, std::string_view what,
-                  std::string_view instead) {
-  const double needed = values * sizeof(double);
-  const double free = backend.is_host() ? host_bytes() : static_cast<double>(backend.free_bytes());
-  if (needed <= free) return;
-  throw InvalidArgument(
-      fmt::format("{} needs {:.1f} GB of memory, and the device has {:.1f} GB; {}", what,
-                  needed / 1e9, free / 1e9, instead));
-}
 
 void require_columns(std::string_view name, Index columns, Index of_model) {
   if (columns == of_model) return;

@@ -6,12 +6,9 @@
 
 #include "gplvm/kernel.hpp"
 #include "ops/checks.hpp"
+#include "ops/room.hpp"
 
 namespace gplvm {
-
-/// Whether the device has room for this many doubles. `what` needs them, and `instead` is advice.
-void require_room(const Backend& backend, double values, std::string_view what,
-                  std::string_view instead);
 
 void require_columns(std::string_view name, Index columns, Index of_model);
 /// Finite and not empty, with `dims` columns if that is given.

@@ -38,7 +38,7 @@ FitResult fit_exact_gplvm(const Data& data, const DataSurvey& survey, Model mode
 
   const Observations observations(context.backend(), data, survey, standardization_of(model));
   options.inducing = 1;
-  set_start(observations, data.rows, options, Method::exact, model);
+  choose_start(observations, data.rows, options, Method::exact, model);
   ExactGp gp{model.latent_mean, complete_values(data, survey),
              model.kernel,      model.noise_variance.front(),
              model.offset,      model.scale};

@@ -23,7 +23,7 @@ void check_start(const DataSurvey& survey, const KernelForm& form, const FitOpti
   };
   const auto check_vector = [](std::string_view name, std::span<const double> values, Index size,
                                Range range = Range::positive) {
-    allow_size(name, values, size);
+    if (values.size() != 1 || range != Range::positive) allow_size(name, values, size);
     require_range(name, as_row(values), range);
   };
   check_matrix("start.latent_mean", start.latent_mean, survey.rows, options.latent_dim);
@@ -34,6 +34,18 @@ void check_start(const DataSurvey& survey, const KernelForm& form, const FitOpti
   check_vector("start.noise_variance", start.noise_variance,
                options.noise_per_column ? survey.columns : 1);
   check_vector("start.offset", start.offset, survey.columns, Range::finite);
+}
+
+void check_sequences_are_whole(const RowFacts& facts, const Shard& shard) {
+  if (facts.time.empty()) return;
+  const bool one = facts.sequence.empty();
+  const Matrix ends = shard.from_each(
+      std::array{one ? 0 : facts.sequence.front(), one ? 0 : facts.sequence.back()});
+  for (Index rank = 1; rank < ends.rows; ++rank) {
+    refuse_if(ends(rank, 0) == ends(rank - 1, 1),
+              "a sequence must not be split between workers; use no more workers than there are "
+              "sequences");
+  }
 }
 
 }  // namespace
@@ -57,6 +69,7 @@ void check_choices(const Data& data, const DataSurvey& survey, const FitOptions&
   refuse_if(
       options.row_offsets && likelihood.link != Link::identity,
       "row offsets are learnt only for real values; give counts an exposure, and bits an offset");
+  check_sequences_are_whole(facts, survey.shard);
   check_start(survey, form_of(data, options), options);
   check_values(options.likelihood, data, survey.shard.first_row());
 }

@@ -12,8 +12,7 @@ namespace gplvm {
 namespace {
 
 /// The same however the rows are dealt out, if each worker gives the number of its first.
-template <class T>
-std::uint64_t digest_of(MatrixView<const T> values, Index first_row = 0) {
+std::uint64_t digest_of(MatrixView<const double> values, Index first_row = 0) {
   std::uint64_t digest = 0;
   for (Index n = 0; n < values.rows; ++n) {
     for (Index j = 0; j < values.cols; ++j) {
@@ -24,8 +23,7 @@ std::uint64_t digest_of(MatrixView<const T> values, Index first_row = 0) {
   return digest;
 }
 
-template <class T>
-MatrixView<const T> as_column(std::span<const T> values) {
+MatrixView<const double> as_column(std::span<const double> values) {
   return {values.data(), std::ssize(values), 1};
 }
 

@@ -8,6 +8,7 @@
 #include "model/validation.hpp"
 #include "relatives/exact_training.hpp"
 #include "train/choices.hpp"
+#include "train/footprint.hpp"
 #include "train/pilot.hpp"
 #include "train/start.hpp"
 
@@ -21,15 +22,10 @@ struct Residence {
 
 /// Every step reads and writes its rows' latents, so they have the first claim on the device.
 Residence choose_residence(const Backend& backend, const FitOptions& options, const Plan& plan,
-                           Index rows) {
-  constexpr Index kLbfgsVectors = 16;
+                           const Footprint& footprint) {
   const std::size_t room =
       options.resident_bytes > 0 ? options.resident_bytes : resident_room(backend);
-  const Index vectors = plan.method == Method::svi ? 1 : kLbfgsVectors;
-  const Index spreads =
-      options.latent == Latent::full ? packed_size(options.latent_dim) : options.latent_dim;
-  const Index width = options.latent == Latent::encoder ? 0 : options.latent_dim + spreads;
-  const std::size_t latents = rows * (width * vectors + 1) * sizeof(double);
+  const auto latents = static_cast<std::size_t>(footprint.rows) * sizeof(double);
   if (latents <= room) return {Place::device, room - latents};
   return {plan.method == Method::svi && width > 0 ? Place::pinned : Place::device, 0};
 }
@@ -83,12 +79,15 @@ FitResult fit(const Data& data, const FitOptions& options) {
   Context context(choose_device(options, plan.method, shard), {.threads = options.threads});
   Backend& backend = context.backend();
   monitor.keep_checkpoints(fingerprint, backend, shard);
-  const Residence residence = choose_residence(backend, options, plan, survey.rows);
+  const Footprint footprint =
+      estimate_footprint(backend, survey, data.rows.covariates.cols, options, plan);
+  const Residence residence = choose_residence(backend, options, plan, footprint);
+  require_room_for_fit(backend, footprint, residence.parameters);
   const Observations observations(backend, data, survey, standardization_of(model),
                                   residence.room_for_data);
   const Index pilot_size = Pilot::size_for(survey, data.rows, options, plan);
-  set_start(observations, data.rows, options,
-            (pilot_size > 0 ? Pilot::plan_for(plan) : plan).method, model);
+  choose_start(observations, data.rows, options,
+               (pilot_size > 0 ? Pilot::plan_for(plan) : plan).method, model);
   Problem problem(observations, data.rows, model, plan, options, residence.parameters);
 
   std::optional<Pilot> pilot;

@@ -35,6 +35,8 @@ double interpolate(const Trial& low, const Trial& high) {
 
 }  // namespace
 
+Index Lbfgs::vector_count(Index size) { return 6 + 2 * history_for(size); }
+
 Lbfgs::Lbfgs(Backend& backend, View point, Objective objective)
     : backend_(backend),
       objective_(std::move(objective)),

@@ -29,6 +29,9 @@ class Lbfgs {
   /// `point` is moved in place, and always holds the last point accepted.
   Lbfgs(Backend& backend, View point, Objective objective);
 
+  /// How many vectors it keeps for a point of this size, the point included.
+  static Index vector_count(Index size);
+
   /// False when not even the preconditioned gradient leads uphill.
   bool step();
   /// Call after a change of the preconditioner's kind.

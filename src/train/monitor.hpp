@@ -1,23 +1,13 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <vector>
 
 #include "gplvm/fit.hpp"
+#include "stopwatch.hpp"
 #include "train/checkpoint.hpp"
 
 namespace gplvm {
-
-class Stopwatch {
- public:
-  double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 /// What goes on between an optimiser's steps: the trace of the bound, the caller's callback and
 /// checkpoints. Workers reach each decision together.

@@ -10,12 +10,13 @@
 #include "model/pca.hpp"
 #include "model/time_prior.hpp"
 #include "train/rates.hpp"
+#include "train/svi_schedule.hpp"
 
 namespace gplvm {
 namespace {
 
-// Little noise keeps weak dimensions alive until the collapsed fit can judge them. SVI starts with
-// more, because its first posteriors rest on one batch and would be far too sure.
+// Little noise keeps weak dimensions alive until the collapsed fit can judge them. Minibatches
+// start with more, because their first posteriors rest on one batch and would be far too sure.
 constexpr double kCollapsedNoiseVariance = 0.01;
 constexpr double kSviNoiseVariance = 0.1;
 constexpr double kWindowInLengthscales = 0.2;
@@ -145,15 +146,20 @@ Directions set_rows(const Observations& observations, const RowFacts& facts,
 
 }  // namespace
 
-void set_start(const Observations& observations, const RowFacts& facts, const FitOptions& options,
-               Method method, Model& model) {
+void choose_start(const Observations& observations, const RowFacts& facts,
+                  const FitOptions& options, Method method, Model& model) {
   const Start& start = options.start;
   const auto replace = [](std::vector<double>& chosen, const std::vector<double>& given) {
-    if (!given.empty()) chosen = given;
+    if (given.size() > 1) chosen = given;
+    if (given.size() == 1) std::ranges::fill(chosen, given.front());
   };
+  const Index rows = observations.shard().all_rows();
+  const bool in_batches = method == Method::svi && svi_batch_size(options, rows) < rows;
   model.latent = options.latent;
   model.noise_variance.assign(options.noise_per_column ? observations.columns() : 1,
-                              method == Method::svi ? kSviNoiseVariance : kCollapsedNoiseVariance);
+                              in_batches || options.likelihood != Likelihood::gaussian
+                                  ? kSviNoiseVariance
+                                  : kCollapsedNoiseVariance);
   replace(model.noise_variance, start.noise_variance);
   const Directions directions = set_rows(observations, facts, options, model);
 
@@ -181,7 +187,7 @@ void set_start(const Observations& observations, const RowFacts& facts, const Fi
 
   if (options.latent != Latent::encoder) return;
   const DataSurvey& survey = observations.survey();
-  const bool holes = survey.entries < observations.shard().all_rows() * survey.columns;
+  const bool holes = survey.entries < rows * survey.columns;
   model.encoder_width = options.encoder_width;
   model.encoder =
       starting_encoder({survey.columns, options.encoder_width, options.latent_dim, holes},

@@ -39,6 +39,7 @@ SviSchedule::SviSchedule(const FitOptions& options, Index rows, Index entries, b
       window_length_(window_length(epoch_steps_, after_pilot)),
       last_step_(options.max_steps > 0 ? options.max_steps
                                        : catch_up_steps_ + kWindowsByDefault * window_length_),
+      noise_held_(epoch_steps_ == 1 ? std::min(last_step_ / kWindowsByDefault, window_length_) : 0),
       cool_down_start_(last_step_ - last_step_ / 4),
       group_steps_(std::clamp<Index>(std::min(last_step_ / 8, kMostRowsPerGroup / batch_size_), 1,
                                      kStepsPerGroup)),
@@ -56,13 +57,16 @@ SviClock SviSchedule::rates() const {
                           ? 1
                           : static_cast<double>(last_step_ - step_) /
                                 static_cast<double>(last_step_ - cool_down_start_);
-  if (step_ < catch_up_steps_) return {.latent_rate = 0.9};
+  if (step_ < catch_up_steps_) return {.latent_rate = 0.9, .sampled_rate = 0.9, .spread_rate = 0.5};
+  // By the end q(v) averages over about an epoch.
+  const double averaging = std::clamp(1 / static_cast<double>(epoch_steps_), 0.25 * heat, 0.25);
   return {.learning_rate = (after_pilot_ ? kRateAfterPilot : kRate) * heat * caution_,
           // The noise is held at first, so that the latents spread before it can explain them away.
-          .noise_rate = step_ == 0 ? 0 : 0.05 * heat,
-          // By the end q(v) averages over about an epoch.
-          .statistics_rate = std::clamp(1 / static_cast<double>(epoch_steps_), 0.25 * heat, 0.25),
-          .latent_rate = 0.9};
+          .noise_rate = step_ <= noise_held_ ? 0 : 0.05 * heat,
+          .statistics_rate = averaging,
+          .latent_rate = 0.9,
+          .sampled_rate = 0.5 * std::max(heat, 0.2),
+          .spread_rate = 0.25 * std::max(heat, 0.2)};
 }
 
 void SviSchedule::visit_state(StateVisitor& state) {

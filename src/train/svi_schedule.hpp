@@ -35,6 +35,7 @@ class SviSchedule {
   Index catch_up_steps_;
   Index window_length_;
   Index last_step_;
+  Index noise_held_;  // Longer where every step sees every row, since it then starts low.
   Index cool_down_start_;
   Index group_steps_;
   double least_gain_;

@@ -1,5 +1,6 @@
 add_executable(gplvm_cli_tests
-  blocks_test.cpp doctor_test.cpp fit_test.cpp holes_test.cpp resume_test.cpp
+  blocks_test.cpp bench_test.cpp choices_test.cpp
+  doctor_test.cpp fit_test.cpp holes_test.cpp resume_test.cpp
   transform_test.cpp triples_test.cpp)
 target_sources(gplvm_cli_tests PRIVATE relatives_test.cpp)
 target_link_libraries(gplvm_cli_tests PRIVATE gplvm_file_test gplvm_device_check)

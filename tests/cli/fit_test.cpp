@@ -74,7 +74,7 @@ TEST_F(Fit, CsvFlagsReachTheReader) {
 
 TEST_F(Fit, WrongFlagsAreUsageErrors) {
   for (const std::string flag :
-       {"--latent pointy", "--likelihood gamma", "--method newton", "--noise 1", "--latent-dim 0",
+       {"--latent pointy", "--likelihood gamma", "--method newton", "--noise 1", "--latent-dim -1",
         "--inducing 9999999", "--steps 1.5", "--seed -1", "--tolerance nan", "--device tpu",
         "--covariance diagonal", "--triples 1,2", "--checkpoint-seconds -1"}) {
     EXPECT_TRUE(fails(run("fit data.csv -o m.npz " + flag), 2, {flag.substr(0, flag.find(' '))}));

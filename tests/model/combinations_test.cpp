@@ -168,7 +168,10 @@ TEST(Combination, WithNoMeaningIsRefusedWithItsReason) {
   EXPECT_THAT(refusal({}, [](FitOptions& o) { o.latent_dim = 0; }), HasSubstr("covariates"));
   EXPECT_THAT(refusal({}, [](FitOptions& o) { o.time_scale = 1; }), HasSubstr("time"));
   EXPECT_THAT(refusal({}, [](FitOptions& o) { o.degrees_of_freedom = 2; }), HasSubstr("over 2"));
-  EXPECT_THAT(refusal({}, [](FitOptions& o) { o.start.lengthscale = {1}; }),
+  EXPECT_THAT(refusal({},
+                      [](FitOptions& o) {
+                        o.start.lengthscale = {1, 2, 3};
+                      }),
               HasSubstr("start.lengthscale"));
 }
 

@@ -42,7 +42,7 @@ TEST_F(Structure, UnderHugeNoiseThePosteriorIsEachRowsOwnPrior) {
 
 TEST(TimePrior, ShortSequencesHaveExactlyTheMaternPrecision) {
   const std::vector<double> time{0, 0.4, 1.5, 1.6, 3, 0.2, 0.9};
-  const std::vector<Index> sequence{7, 7, 7, 7, 7, 2, 2};
+  const std::vector<double> sequence{7, 7, 7, 7, 7, 2, 2};
   const Matrix band = time_band({.time = time, .sequence = sequence}, 1.3);
   const Index reach = band.cols / 2 - 1;
   const auto covariance = [&](Index i, Index j) {

@@ -53,7 +53,7 @@ struct VariantProblem {
     for (double& value : positive.values) value = std::exp(0.3 * value);
     faint = Matrix(rows, 2, 0.02);
     for (Index n = 0; n < rows; ++n) {
-      sequence.push_back(3 * n / rows);
+      sequence.push_back(std::floor(3 * static_cast<double>(n) / static_cast<double>(rows)));
       time.push_back(static_cast<double>(n) + 0.3 * random.uniform());
     }
     options = {.latent_dim = variant.has("regression") ? 0 : 2,
@@ -91,7 +91,7 @@ struct VariantProblem {
   SparseMatrix sparse;
   Matrix small, positive, faint;
   std::vector<double> time;
-  std::vector<Index> sequence;
+  std::vector<double> sequence;
   FitOptions options;
 };
 

@@ -4,6 +4,7 @@
 
 #include "formulas/neighbours.hpp"
 #include "formulas/optimizers.hpp"
+#include "formulas/peak.hpp"
 #include "formulas/zero_filled.hpp"
 
 namespace gplvm {
@@ -15,6 +16,8 @@ struct TrainingFormulas {
       // optimizers.hpp
       AddWeightedRows, WeightedSquares, SelectBatch, AdvanceClock, AverageStatistics, AdamStep,
       NoiseStep, LatentPreconditioner, InducingPreconditioner,
+      // peak.hpp
+      MultiplyAddChains<float>, MultiplyAddChains<double>,
       // zero_filled.hpp
       SpreadEntries>;
   List chosen;

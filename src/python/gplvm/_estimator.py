@@ -2,9 +2,9 @@
 
 import copyreg
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -19,9 +19,10 @@ from tqdm.auto import tqdm
 
 from gplvm import _core
 from gplvm._exchange import open_context
-from gplvm._table import Absent, Table, read_matrix, read_table
+from gplvm._table import Absent, Table, read_matrix, read_named, read_table
 
 Floats = NDArray[np.float64]
+Facts = Mapping[str, ArrayLike] | None
 
 # Every other parameter is the library's option of the same name; see src/by_name.cpp.
 _OPTION_NAMES = {
@@ -32,19 +33,23 @@ _OPTION_NAMES = {
     "n_threads": "threads",
     "random_state": "seed",
 }
-_NOT_OPTIONS = ("sparse_absent", "verbose")
+_NOT_OPTIONS = ("sparse_absent", "verbose", "start")
 _CHOSEN_IF_NONE = ("batch_size", "max_iter", "n_threads", "checkpoint")
 
-# Rows are independent, so transform takes them in blocks, between which Ctrl-C can stop it.
+# Rows without times are independent, so transform takes them in blocks, and Ctrl-C can stop it.
 _ROWS_PER_BLOCK = 8192
 
 
 @dataclass(repr=False, eq=False)
 class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A Bayesian Gaussian process latent variable model.
+    """A Gaussian process latent variable model.
 
     X may be an array of any order or numeric type, a pandas frame or a SciPy sparse matrix. NaN
     marks a missing entry. The columns are centred and scaled inside the model.
+
+    Methods that take rows also take `facts` about them, a mapping with any of "covariates",
+    "covariate_variance", "prior_mean", "prior_variance", "offset", "exposure", "time" and
+    "sequence". Wherever latents are given or returned, the covariates follow them.
 
     Parameters
     ----------
@@ -52,8 +57,10 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Latent dimensions. Those that the data do not need get a relevance near zero.
     n_inducing : int
         Inducing inputs.
-    latent, kernel, likelihood : str
-        The latent posterior, the kernel and the likelihood, as on the command line.
+    latent : {"point", "map", "bayesian", "full", "encoder"}
+    kernel : str
+        A sum of products, such as "rbf(1-2) * periodic(3) + linear".
+    likelihood : {"gaussian", "bernoulli", "poisson", "negative-binomial", "student-t"}
     method : {"auto", "collapsed", "svi", "exact"}
         L-BFGS on all rows, or steps on minibatches. "exact" has no inducing inputs, and needs
         the latent "point" or "map".
@@ -71,6 +78,20 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The form of each column's inducing covariance when the data have holes.
     noise_per_column, scale_per_column : bool
         Whether each column has its own noise variance, and its own scale.
+    degrees_of_freedom : float
+        For "student-t".
+    windows : bool
+        Whether the inducing variables of an "rbf" kernel have Gaussian windows.
+    row_offsets : bool
+        Whether to learn an offset for each row.
+    encoder_width : int
+    time_scale : float
+        Of the prior over time. 0 takes it from the data.
+    start : mapping or None
+        Starting values for any of "latent_mean", "inducing", "lengthscale", "variance", "shape",
+        "noise_variance" and "offset". Variances are those of the scaled data.
+    frozen : collection of {"latents", "inducing", "kernel", "noise"}
+        What keeps its starting value.
     sparse_absent : {"missing", "zero"} or None
         What an entry that a sparse matrix lacks means. Sparse input is refused until you say.
     n_threads : int or None
@@ -90,6 +111,9 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     ----------
     embedding_, embedding_variance_ : ndarray of shape (n_samples, n_components)
         The training rows' posteriors.
+    embedding_covariance_ : ndarray or None
+        Their full covariances, if they have any: lower triangles, row by row.
+    row_offset_ : ndarray of shape (n_samples, 1), or None
     relevance_ : ndarray of shape (n_components,)
         The inverse lengthscales.
     inducing_ : ndarray of shape (n_inducing, n_components)
@@ -120,6 +144,13 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     covariance: str = "auto"
     noise_per_column: bool = False
     scale_per_column: bool = False
+    degrees_of_freedom: float = 4
+    windows: bool = False
+    row_offsets: bool = False
+    encoder_width: int = 64
+    time_scale: float = 0
+    start: Mapping[str, ArrayLike] | None = None
+    frozen: Collection[str] = ()
     sparse_absent: Absent = None
     n_threads: int | None = None
     pilot: bool = True
@@ -128,7 +159,9 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     resume: bool = False
     verbose: bool | None = None
 
-    def fit(self, X: Any, y: object = None, *, weights: ArrayLike | None = None) -> "GPLVM":
+    def fit(
+        self, X: Any, y: object = None, *, weights: ArrayLike | None = None, facts: Facts = None
+    ) -> "GPLVM":
         """Fits the model to X. `y` is ignored.
 
         `weights` has X's shape. An entry's noise variance is inversely proportional to its weight,
@@ -138,10 +171,12 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if self.__sklearn_is_fitted__():
             del self._model  # A failure must not pair the old model with new columns.
         table = read_table(self, X, weights, self.sparse_absent, training=True)
+        table = replace(table, facts=read_named("facts", facts, len(table)))
+        start = read_named("start", self.start)
         values = {f.name: getattr(self, f.name) for f in fields(GPLVM)}
         options = _library_options(values, _NOT_OPTIONS)
         with _in_our_names(), _progress_bar(self.verbose, "fit", "step") as bar:
-            model, summary, interruption = _core.fit(table.native(), options, _reporter(bar))
+            model, summary, interruption = _core.fit(table.native(), options, start, _reporter(bar))
         model.column_names = list(getattr(self, "feature_names_in_", []))
         self._adopt(model)
         for name, value in summary.items():
@@ -152,17 +187,24 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             Path(self.checkpoint).unlink(missing_ok=True)
         return self
 
-    def fit_transform(self, X: Any, y: object = None, *, weights: ArrayLike | None = None) -> Any:
+    def fit_transform(
+        self, X: Any, y: object = None, *, weights: ArrayLike | None = None, facts: Facts = None
+    ) -> Any:
         """Fits, then transforms X as it would new rows. `embedding_` has the fit's own latents."""
-        return self.fit(X, weights=weights).transform(X, weights=weights)
+        return self.fit(X, weights=weights, facts=facts).transform(X, weights=weights, facts=facts)
 
     def transform(
-        self, X: Any, *, weights: ArrayLike | None = None, return_variance: bool = False
+        self,
+        X: Any,
+        *,
+        weights: ArrayLike | None = None,
+        facts: Facts = None,
+        return_variance: bool = False,
     ) -> Any:
         """The latent means of rows, which may be new and have holes, and perhaps the variances."""
-        table = self._read(X, weights)
+        table = self._read(X, weights, facts)
         latents = self._find_latents(self._open(len(table), table.entries, True), table)
-        return latents if return_variance else latents[0]
+        return (latents[0], latents[1]) if return_variance else latents[0]
 
     def inverse_transform(
         self, X: ArrayLike, *, variance: ArrayLike | None = None, return_variance: bool = False
@@ -183,6 +225,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         X: Any,
         *,
         weights: ArrayLike | None = None,
+        facts: Facts = None,
         training_rows: bool = False,
         return_variance: bool = False,
     ) -> Any:
@@ -190,7 +233,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
         With `training_rows`, X holds entries of the rows that were fitted, whose latents are known.
         """
-        table = self._read(X, weights)
+        table = self._read(X, weights, facts)
         context = self._open(len(table), len(table) * self.n_features_in_, not training_rows)
         latents = self._latents_of(context, table, training_rows)
         filled = self._model.impute(context, latents, table.native())
@@ -207,7 +250,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError(f"rows has {len(rows)} values, but columns has {len(columns)}")
         mean, variance = self._model.predict(
             self._open(min(len(rows), len(self.embedding_)), len(rows)),
-            _core.Latents(self.embedding_, self.embedding_variance_),
+            self._training_latents(),
             np.column_stack([rows, columns]),
         )
         return (mean[:, 0], variance[:, 0]) if return_variance else mean[:, 0]
@@ -218,6 +261,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         y: object = None,
         *,
         weights: ArrayLike | None = None,
+        facts: Facts = None,
         training_rows: bool = False,
     ) -> float:
         """The mean log predictive density of a row's observed entries. Higher is better.
@@ -225,7 +269,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Each row's latent is found from X itself, so this measures reconstruction. With
         `training_rows`, X holds further entries of the fitted rows, which makes it a held-out test.
         """
-        table = self._read(X, weights)
+        table = self._read(X, weights, facts)
         context = self._open(len(table), table.entries, not training_rows)
         latents = self._latents_of(context, table, training_rows)
         return -self._model.nlpd_per_row(context, latents, table.native())
@@ -239,8 +283,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def load(cls, path: str | PathLike[str], **parameters: Any) -> "GPLVM":
         """Reads a model file. `parameters` are the estimator's, such as `device`."""
         model = _core.Model.load(path)
-        n_inducing, n_components = model.array("inducing").shape
-        estimator = cls(n_components, n_inducing, **parameters)
+        estimator = cls(**model.choices | parameters)
         estimator.n_features_in_ = len(model.array("offset"))
         if model.column_names:
             estimator.feature_names_in_ = np.array(model.column_names, dtype=object)
@@ -261,6 +304,8 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.row_labels_ = model.labels
         self.embedding_ = model.array("latent_mean")
         self.embedding_variance_ = model.array("latent_variance")
+        self.embedding_covariance_ = _unless_empty(model.array("latent_covariance"))
+        self.row_offset_ = _unless_empty(model.array("row_offset"))
         self.relevance_ = model.array("relevance")
         self.inducing_ = model.array("inducing")
         self.noise_variance_ = model.array("noise_in_data_units")
@@ -268,24 +313,31 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.elbo_trace_ = model.array("elbo_trace")
         self._n_features_out = self.embedding_.shape[1]
 
-    def _read(self, X: Any, weights: ArrayLike | None) -> Table:
+    def _read(self, X: Any, weights: ArrayLike | None, facts: Facts) -> Table:
         check_is_fitted(self)
-        return read_table(self, X, weights, self.sparse_absent, training=False)
+        table = read_table(self, X, weights, self.sparse_absent, training=False)
+        return replace(table, facts=read_named("facts", facts, len(table)))
 
     def _open(self, rows: int, entries: int, transforms: bool = False) -> _core.Context:
         with _in_our_names():
             device = self._model.device_for(str(self.device), rows, entries, transforms)
             return open_context(device, self.n_threads or 0)
 
-    def _find_latents(self, context: _core.Context, table: Table) -> tuple[Floats, Floats]:
+    def _find_latents(self, context: _core.Context, table: Table) -> list[Any]:
+        """The arguments of Latents."""
         blocks = []
+        size = len(table) if "time" in table.facts else _ROWS_PER_BLOCK
         with _progress_bar(self.verbose, "transform", "row", len(table)) as bar:
-            for first in range(0, len(table), _ROWS_PER_BLOCK):
-                block = table[first : first + _ROWS_PER_BLOCK]
+            for first in range(0, len(table), size):
+                block = table[first : first + size]
                 blocks.append(self._model.transform(context, block.native()))
                 bar.update(len(block))
-        means, variances = zip(*blocks, strict=True)
-        return np.vstack(means), np.vstack(variances)
+        return [_unless_empty(np.vstack(parts)) for parts in zip(*blocks, strict=True)]
+
+    def _training_latents(self) -> _core.Latents:
+        return _core.Latents(
+            self.embedding_, self.embedding_variance_, self.embedding_covariance_, self.row_offset_
+        )
 
     def _latents_of(self, context: _core.Context, table: Table, known: bool) -> _core.Latents:
         if not known:
@@ -294,7 +346,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"X has {len(table)} rows, but training_rows needs the fit's {len(self.embedding_)}"
             )
-        return _core.Latents(self.embedding_, self.embedding_variance_)
+        return self._training_latents()
 
 
 def _library_options(parameters: dict[str, Any], not_options: tuple[str, ...]) -> dict[str, str]:
@@ -330,7 +382,13 @@ def _reporter(bar: Any) -> Callable[[int, int, float], None]:
     return report
 
 
+def _unless_empty(values: Floats) -> Floats | None:
+    return values if values.size else None
+
+
 def _as_text(value: object) -> str:
+    if isinstance(value, tuple | list | set):
+        return ",".join(sorted(map(str, value)))
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 

@@ -1,8 +1,8 @@
 """A user's table in the layout that the library reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -21,13 +21,15 @@ class Table:
     values: Any
     weights: Any = None
     absent_is_zero: bool = False
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
 
     def __getitem__(self, rows: slice) -> "Table":
         weights = None if self.weights is None else self.weights[rows]
-        return Table(self.values[rows], weights, self.absent_is_zero)
+        facts = {name: values[rows] for name, values in self.facts.items()}
+        return Table(self.values[rows], weights, self.absent_is_zero, facts)
 
     @property
     def entries(self) -> int:
@@ -36,6 +38,12 @@ class Table:
 
     def native(self) -> _core.Data:
         """A view for the library."""
+        data = self._native_values()
+        for name, values in self.facts.items():
+            data.set_fact(name, values)
+        return data
+
+    def _native_values(self) -> _core.Data:
         values = self.values
         if not scipy.sparse.issparse(values):
             return _core.Data.dense(values, self.weights)
@@ -84,6 +92,24 @@ def read_matrix(name: str, values: Any, shape: tuple[int | None, int]) -> Any:
     if matrix.shape != wanted:
         raise ValueError(f"{name} must have shape {wanted}, not {matrix.shape}")
     return np.require(matrix, requirements="A")
+
+
+def read_named(
+    title: str, arrays: Mapping[str, Any] | None, rows: int | None = None
+) -> dict[str, Any]:
+    """Each array as a matrix, and a vector as one column. A sequence may be named by any values."""
+    with _blamed_on(title):
+        given = dict(arrays or {})
+    matrices = {}
+    for name, values in given.items():
+        with _blamed_on(name):
+            if name == "sequence":
+                values = np.unique(values, return_inverse=True)[1]
+            matrix = np.atleast_1d(np.asarray(values, dtype=np.float64))
+            matrices[name] = np.require(matrix.reshape(len(matrix), -1), requirements="CA")
+        if rows not in (None, len(matrix)):
+            raise ValueError(f"{name} has {len(matrix)} rows, but X has {rows}")
+    return matrices
 
 
 def as_values(name: str, values: Any) -> Any:

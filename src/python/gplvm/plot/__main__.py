@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gplvm import GPLVM
-from gplvm.plot import overview
+from gplvm.plot import bench_sweeps, overview
 
 
 def _draw_model(options: argparse.Namespace) -> Figure:
@@ -24,7 +25,10 @@ def _draw_model(options: argparse.Namespace) -> Figure:
     return overview(model, labels, X=data, image_shape=options.image_shape)
 
 
-_FIGURE_FOR_SUFFIX: dict[str, Callable[[argparse.Namespace], Figure]] = {".npz": _draw_model}
+_FIGURE_FOR_SUFFIX: dict[str, Callable[[argparse.Namespace], Figure]] = {
+    ".npz": _draw_model,
+    ".json": lambda options: bench_sweeps(json.loads(options.file.read_bytes())),
+}
 
 
 def _image_shape(text: str) -> tuple[int, int]:
@@ -38,7 +42,7 @@ def main() -> None:
     """The program `python -m gplvm.plot`."""
     parser = argparse.ArgumentParser(prog="python -m gplvm.plot", description=__doc__)
     add = parser.add_argument
-    add("file", type=Path, metavar="MODEL.npz")
+    add("file", type=Path, metavar="MODEL.npz|BENCH.json")
     add("-o", "--output", type=Path, help="a .png, .pdf or .svg file (default: MODEL.png)")
     labels = parser.add_mutually_exclusive_group().add_argument
     labels("--labels", metavar="NAME", help="the model's label column to colour by")
