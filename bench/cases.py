@@ -66,6 +66,18 @@ def _large_gpu() -> Iterator[Case]:
     yield Case("epoch-1e8", "epoch", {"n": 10**8}, seeds=1)
 
 
+def _choices() -> Iterator[Case]:
+    wide: Settings = {"n": 4096, "d": 784, "m": 100, "q": 10, "batch": 1024, "steps": 50}
+    peers = GPYTORCH_PEERS[:1]
+    for latent in ("point", "map", "full", "encoder"):
+        yield Case(f"choice-{latent}", "svi", wide | {"latent": latent}, peers, 20)
+    for name in ("bernoulli", "poisson", "negative-binomial", "student-t"):
+        yield Case(f"choice-{name}", "svi", wide | {"likelihood": name}, peers, 20)
+    cells: Settings = {"n": 22_188, "d": 4999, "m": 201, "q": 7, "batch": 220, "steps": 50}
+    cells |= {"latent": "point", "noise_per_column": "true"}
+    yield Case("single-cell", "svi", cells, peers, 200, seeds=1)
+
+
 def _weighted(n: int) -> Iterator[Case]:
     shape: Settings = {"n": n, "q": 10}
     yield Case("weighted-dense", "weighted", shape | {"d": 100, "m": 64})
@@ -114,4 +126,4 @@ def suite(name: str) -> list[Case]:
     generated.append(_collapsed(1000, 50, 200))
     if name == "smoke":
         return [_shrunk(case) for case in generated]
-    return [*generated, *_ratings(), *_oil(), *_large_cpu()]
+    return [*generated, *_ratings(), *_oil(), *_choices(), *_large_cpu()]

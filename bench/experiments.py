@@ -48,6 +48,10 @@ VALIDATION_SHARE = 0.1
 HALF_WIDTH_90 = statistics.NormalDist().inv_cdf(0.95)
 
 
+def data_folder() -> Path:
+    return Path(os.environ.get("GPLVM_SHARED_DIR", ROOT.parent / "shared")) / "data"
+
+
 def load(name: str, folder: Path) -> Array:
     readers: dict[str, Callable[[], Array]] = {
         "oil": lambda: np.loadtxt(folder / "oil_flow/train.csv", delimiter=",", skiprows=1),
@@ -163,7 +167,6 @@ def show(task: str, side: str, figures: dict[str, Array], note: str = "") -> Non
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    shared = Path(os.environ.get("GPLVM_SHARED_DIR", ROOT.parent / "shared"))
     build = Path(os.environ.get("GPLVM_BUILD_DIR", ROOT / "build"))
     add("name", choices=list(EXPERIMENTS))
     add("--latent-dim", type=int, metavar="Q")
@@ -180,7 +183,7 @@ def parse_options() -> argparse.Namespace:
     add("--device", help="auto, cpu, cuda or cuda:N")
     add("--threads", help="CPU threads")
     add("--gplvm", type=Path, default=build / "bin/gplvm", help="the program")
-    add("--data-dir", type=Path, default=shared / "data", help="holds oil_flow/ and the others")
+    add("--data-dir", type=Path, default=data_folder(), help="holds oil_flow/ and the others")
     known, _ = parser.parse_known_args()
     own = EXPERIMENTS[known.name]
     parser.set_defaults(latent_dim=own.q, inducing=own.m, hidden=list(own.hidden))

@@ -9,7 +9,7 @@
 #include <memory>
 #include <random>
 
-#include "gplvm/fit.hpp"
+#include "gplvm/by_name.hpp"
 #include "gplvm/io.hpp"
 #include "workload.hpp"
 
@@ -50,7 +50,7 @@ struct OwnedData {
   std::shared_ptr<const void> storage;
 };
 
-OwnedData dense_data(const Settings& settings, double missing = 0) {
+OwnedData dense_data(const Settings& settings, double missing, Likelihood likelihood) {
   const std::string& path = settings.text("data");
   const auto y = std::make_shared<Matrix>(
       path.empty() ? generate_data(settings.count("n"), settings.count("d"), settings.seed())
@@ -58,6 +58,9 @@ OwnedData dense_data(const Settings& settings, double missing = 0) {
   std::mt19937_64 random(settings.seed() + 1);
   std::bernoulli_distribution hide(missing);
   for (double& value : y->values) {
+    if (likelihood == Likelihood::bernoulli) value = value > 0 ? 1 : 0;
+    if (likelihood == Likelihood::poisson || likelihood == Likelihood::negative_binomial)
+      value = std::poisson_distribution<int>(std::exp(value))(random);
     if (hide(random)) value = std::numeric_limits<double>::quiet_NaN();
   }
   dump(settings, "in.y", *y);
@@ -79,8 +82,9 @@ OwnedData long_data(const Settings& settings) {
   return {MatrixView<const float>(y->data(), rows, distinct.cols), y};
 }
 
-OwnedData chosen_data(const Settings& settings, double missing = 0) {
-  if (settings.count("long", 0) == 0) return dense_data(settings, missing);
+OwnedData chosen_data(const Settings& settings, double missing = 0,
+                      Likelihood likelihood = Likelihood::gaussian) {
+  if (settings.count("long", 0) == 0) return dense_data(settings, missing, likelihood);
   if (missing > 0 || !settings.text("data").empty())
     throw InvalidArgument("long is for complete, generated data");
   return long_data(settings);
@@ -106,14 +110,6 @@ double peak_memory_bytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return 1024 * static_cast<double>(usage.ru_maxrss);
-}
-
-Covariance covariance_from(const Settings& settings) {
-  const std::string& name = settings.text("covariance");
-  if (name == "auto") return Covariance::automatic;
-  if (name == "full") return Covariance::full;
-  if (name == "shared-basis") return Covariance::shared_basis;
-  throw InvalidArgument("covariance must be auto, full or shared-basis");
 }
 
 FitOptions options_from(const Settings& settings) {
@@ -174,8 +170,9 @@ void add_fits(const OwnedData& y, FitOptions options,
 void add_svi(const Settings& settings) {
   FitOptions options = fixed_steps(settings, Method::svi, settings.count("steps"));
   options.batch_size = settings.count("batch");
-  options.covariance = covariance_from(settings);
-  add_fits(chosen_data(settings, settings.fraction("missing")), options,
+  for (const char* name : {"covariance", "latent", "likelihood", "noise_per_column"})
+    set_option(options, name, settings.text(name));
+  add_fits(chosen_data(settings, settings.fraction("missing"), options.likelihood), options,
            [](const FitResult& result, double) {
              return result.summary.training_seconds / static_cast<double>(result.summary.steps);
            });
@@ -237,7 +234,10 @@ std::vector<Workload> training_workloads() {
                  {"batch", "100"},
                  {"steps", "1000"},
                  {"missing", "0"},
-                 {"covariance", "auto"}}),
+                 {"covariance", "auto"},
+                 {"latent", "bayesian"},
+                 {"likelihood", "gaussian"},
+                 {"noise_per_column", "false"}}),
        add_svi},
       {"epoch",
        "one pass of SVI over all rows, of which `resident` bytes may stay on a GPU",

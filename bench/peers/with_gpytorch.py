@@ -1,6 +1,7 @@
 """An SVI step in GPyTorch, with shared inducing inputs and only the batch's latents sampled.
 
-Its estimator and optimiser are not gplvm's, so there are no values to compare.
+Its estimator and optimiser are not gplvm's, so there are no values to compare. A full covariance
+and an encoder are stood in for by the cheaper diagonal latents.
 """
 
 from collections.abc import Iterator
@@ -25,6 +26,30 @@ class Decoder(gpytorch.models.ApproximateGP):  # type: ignore[misc]
         return gpytorch.distributions.MultivariateNormal(self.mean(x), self.kernel(x))
 
 
+class Counts(gpytorch.likelihoods._OneDimensionalLikelihood):  # type: ignore[misc]
+    def __init__(self, dispersed: bool) -> None:
+        super().__init__()
+        self.log_size = torch.nn.Parameter(torch.zeros(())) if dispersed else None
+
+    def forward(self, f: torch.Tensor, *_: Any, **__: Any) -> Any:
+        if self.log_size is None:
+            return torch.distributions.Poisson(f.exp())
+        return torch.distributions.NegativeBinomial(self.log_size.exp(), logits=f - self.log_size)
+
+
+def make_likelihood(problem: Problem) -> Any:
+    name = problem.settings["likelihood"]
+    noises = [problem.size("d")] if problem.settings["noise_per_column"] == "true" else []
+    with gpytorch.settings.num_gauss_hermite_locs(8):  # As many nodes as gplvm takes.
+        if name == "gaussian":
+            return gpytorch.likelihoods.GaussianLikelihood(batch_shape=torch.Size(noises))
+        if name == "bernoulli":
+            return gpytorch.likelihoods.BernoulliLikelihood()
+        if name == "student-t":
+            return gpytorch.likelihoods.StudentTLikelihood()
+        return Counts(dispersed=name == "negative-binomial")
+
+
 def variants(problem: Problem) -> Iterator[Variant]:
     n, d, m, q, batch = (problem.size(key) for key in ("n", "d", "m", "q", "batch"))
     device = problem.device
@@ -32,12 +57,13 @@ def variants(problem: Problem) -> Iterator[Variant]:
     torch.manual_seed(0)
     y = torch.as_tensor(problem.read("in")["y"], **where)
     model = Decoder(d, m, q).to(**where)
-    likelihood = gpytorch.likelihoods.GaussianLikelihood().to(**where)
+    likelihood = make_likelihood(problem).to(**where)
     bound = gpytorch.mlls.VariationalELBO(likelihood, model, num_data=n)
     mean = torch.randn(n, q, **where).requires_grad_()
     log_deviation = torch.full((n, q), -1.0, **where).requires_grad_()
     parameters = [mean, log_deviation, *model.parameters(), *likelihood.parameters()]
     optimiser = torch.optim.Adam(parameters, lr=0.01, fused=True)
+    points = problem.settings["latent"] in ("point", "map")
     # "mask" would drop a whole row for one hole. "ignore" spares complete data the search.
     holes = "fill" if y.isnan().any() else "ignore"
 
@@ -48,7 +74,8 @@ def variants(problem: Problem) -> Iterator[Variant]:
         kl = (0.5 * (mu * mu + s * s - 1) - log_s).sum() / batch
         optimiser.zero_grad()
         with gpytorch.settings.debug(False), gpytorch.settings.observation_nan_policy(holes):
-            loss = kl - bound(model(mu + s * torch.randn_like(mu)), y[rows].T).sum()
+            x = mu if points else mu + s * torch.randn_like(mu)
+            loss = kl - bound(model(x), y[rows].T).sum()
         loss.backward()
         optimiser.step()
         synchronize(device)

@@ -89,7 +89,7 @@ void print_text(const Model& model, const FitSummary& summary) {
                nlohmann::json(label_names(model)).dump());
   }
   fmt::print("model    {} latents, {} kernel, {} likelihood\n", to_string(model.latent),
-             in_quotes(model.kernel.form), to_string(model.likelihood));
+             nlohmann::json(model.kernel.form).dump(), to_string(model.likelihood));
   fmt::print("device   {}\n", summary.device_description);
   fmt::print("method   {}, {} inducing inputs\n", to_string(summary.method), model.inducing.rows);
   fmt::print("bound    {:.2f} nats\n", model.elbo);

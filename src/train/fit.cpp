@@ -27,7 +27,8 @@ Residence choose_residence(const Backend& backend, const FitOptions& options, co
       options.resident_bytes > 0 ? options.resident_bytes : resident_room(backend);
   const auto latents = static_cast<std::size_t>(footprint.rows) * sizeof(double);
   if (latents <= room) return {Place::device, room - latents};
-  return {plan.method == Method::svi && width > 0 ? Place::pinned : Place::device, 0};
+  const bool has_rows = options.latent != Latent::encoder && options.latent_dim > 0;
+  return {plan.method == Method::svi && has_rows ? Place::pinned : Place::device, 0};
 }
 
 void gather_rows_in_leader(Model& model, const Shard& shard) {

@@ -44,6 +44,12 @@ struct VariantProblem {
       : variant(chosen), generated(generate_data({.rows = rows, .columns = columns})) {
     Random random(5);
     whole = generated.y;
+    // A column of nearly constant bits would say nothing of the latents.
+    for (Index d = 0; variant.likelihood == Likelihood::bernoulli && d < columns; ++d) {
+      double mean = 0;
+      for (Index n = 0; n < rows; ++n) mean += whole(n, d) / static_cast<double>(rows);
+      for (Index n = 0; n < rows; ++n) whole(n, d) -= mean;
+    }
     for (double& value : whole.values) value = draw_value(variant.likelihood, value, random);
     y = variant.holes == Holes::none ? whole : with_holes(whole, 0.25);
     sparse = to_sparse(y);
