@@ -15,7 +15,11 @@ constexpr Index kMostColumnsForCovariance = 4096;
 /// Calls visit(first, entries, y) for each chunk of rows.
 template <class Visit>
 void for_each_tile(Backend& backend, const Observations& observations, Index width, Visit visit) {
-  const Index chunk_rows = backend.chunk_rows(std::max(width, observations.chunk_width()));
+  // A tile is read twice, so even a very wide one should stay in a CPU's cache.
+  const bool very_wide =
+      backend.is_host() && observations.chunk_width() > kMostColumnsForCovariance;
+  const Index chunk_rows =
+      very_wide ? 48 : backend.chunk_rows(std::max(width, observations.chunk_width()));
   const TileReader reader(observations, chunk_rows);
   for_each_chunk(observations.rows(), chunk_rows, [&](Index first, Index count) {
     const Tile tile = reader.read({first, count});
@@ -45,7 +49,21 @@ Eigenpairs through_covariance(Backend& backend, const Observations& observations
     const std::vector<double> diagonal = backend.to_host(lower.data, columns);
     *trace = std::accumulate(diagonal.begin(), diagonal.end(), 0.0);
   }
-  return leading_eigenpairs(backend, covariance, {request.count, 0, request.seed});
+  return leading_eigenpairs(backend, covariance, request);
+}
+
+/// images += y^T y directions
+void add_images(const Entries& entries, ConstView y, ConstView directions, View images) {
+  Backend& backend = entries.backend();
+  if (entries.is_sparse()) {
+    const RowArray scores(backend, directions.cols, entries.rows());
+    entries.to_rows(directions, y, scores);
+    return entries.add_to_columns(scores, y, images);
+  }
+  // As the left operand a wide tile is streamed and not repacked, which nearly halves the time.
+  const Scratch scores(backend, y.rows, directions.cols);
+  backend.multiply({y, directions, scores});
+  backend.multiply({transposed(y), scores, images, Write::add});
 }
 
 Eigenpairs through_passes(Backend& backend, const Observations& observations,
@@ -56,9 +74,7 @@ Eigenpairs through_passes(Backend& backend, const Observations& observations,
     backend.fill(images, 0);
     for_each_tile(backend, observations, directions.cols,
                   [&](Index, const Entries& entries, ConstView y) {
-                    const RowArray scores(backend, directions.cols, entries.rows());
-                    entries.to_rows(directions, y, scores);
-                    entries.add_to_columns(scores, y, images);
+                    add_images(entries, y, directions, images);
                   });
     shard.sum(backend, images);
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <span>
 
 #include "gplvm/error.hpp"
@@ -9,14 +10,19 @@
 namespace gplvm {
 namespace {
 
-constexpr Index kWidestBlock = 24;  // A wider one needs more columns in all.
+// A narrow block needs fewer columns in all, and a wide one fewer passes over the matrix. For 100
+// of 784 eigenpairs, 8 columns took 384 in all and 24 took 744.
+constexpr Index kWidestBlock = 24;
+constexpr Index kWidestBlockInCache = 8;
+constexpr Index kLargestInCache = 1024;
+constexpr Index kAnyWidth = std::numeric_limits<Index>::max();
 constexpr Index kLargestSolvedWhole = 256;
 constexpr Index kMostPasses = 20000;
 
 /// The columns that a product takes, and the most that the basis holds.
 struct Shape {
-  Shape(Index count, bool narrow)
-      : width(round_up((narrow ? std::min(count, kWidestBlock - 4) : count) + 4, 8)),
+  explicit Shape(Index count, Index widest = kAnyWidth)
+      : width(std::min(round_up(count + 4, 8), widest)),
         capacity(std::max(6 * width, round_up(5 * count, width))) {}
   bool suits(Index size) const { return size >= capacity + 2 * width; }
 
@@ -210,36 +216,42 @@ bool may_lack_copies(const std::vector<double>& values, Index width) {
   return false;
 }
 
+Eigenpairs solve_checked(Backend& backend, Index size, const SymmetricMap& map,
+                         const EigenRequest& request, const Shape& shape) {
+  Eigenpairs found = solve(backend, size, map, request, shape);
+  if (!shape.suits(size) || !may_lack_copies(found.values, shape.width)) return found;
+  return solve(backend, size, map, request, Shape(request.count));
+}
+
 }  // namespace
 
 Index eigen_columns(const EigenRequest& request) {
-  return request.passes > 0 ? request.passes * Shape(request.count, false).width
-                            : 4 * request.count + 200;
+  return request.passes > 0 ? request.passes * Shape(request.count).width : 4 * request.count + 200;
 }
 
 double eigen_workspace(Index size, Index count) {
-  const Shape shape(count, false);
+  const Shape shape(count);
   return static_cast<double>(size) * 5 * static_cast<double>(std::min(size, shape.capacity));
 }
 
 Eigenpairs leading_eigenpairs(Backend& backend, Index size, const SymmetricMap& map,
                               const EigenRequest& request) {
-  const Shape shape(request.count, request.passes == 0);
-  Eigenpairs found = solve(backend, size, map, request, shape);
-  if (!shape.suits(size) || !may_lack_copies(found.values, shape.width)) return found;
-  return solve(backend, size, map, request, Shape(request.count, false));
+  return solve_checked(backend, size, map, request,
+                       Shape(request.count, request.passes > 0 ? kAnyWidth : kWidestBlock));
 }
 
 Eigenpairs leading_eigenpairs(Backend& backend, View matrix, const EigenRequest& request) {
-  if (matrix.rows <= kLargestSolvedWhole || !Shape(request.count, true).suits(matrix.rows)) {
+  const Shape shape(request.count,
+                    matrix.rows <= kLargestInCache ? kWidestBlockInCache : kWidestBlock);
+  if (matrix.rows <= kLargestSolvedWhole || !shape.suits(matrix.rows)) {
     return solve_whole(backend, matrix, request.count);
   }
-  return leading_eigenpairs(
+  return solve_checked(
       backend, matrix.rows,
       [&](View in, View out) {
         backend.multiply({matrix, in, out});
       },
-      request);
+      {request.count, 0, request.seed}, shape);
 }
 
 }  // namespace gplvm

@@ -34,7 +34,7 @@ double eigen_workspace(Index size, Index count);
 
 Eigenpairs leading_eigenpairs(Backend& backend, Index size, const SymmetricMap& map,
                               const EigenRequest& request);
-/// Overwrites the matrix, of which both triangles are read.
+/// Overwrites the matrix, of which both triangles are read. It always runs to convergence.
 Eigenpairs leading_eigenpairs(Backend& backend, View matrix, const EigenRequest& request);
 
 }  // namespace gplvm
