@@ -11,6 +11,21 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+/// The reader takes any choice of columns to be that of --columns.
+Table read_chosen(const InputArguments& data, const std::string& flag, const Names& columns) {
+  ReadOptions read = data.read;
+  read.columns = {.keep = columns};
+  try {
+    return read_table(data.path, read);
+  } catch (const FileError& error) {
+    constexpr std::string_view kUsual = "--columns";
+    std::string message = error.what();
+    const std::size_t place = message.find(kUsual);
+    throw FileError(place == std::string::npos ? message
+                                               : message.replace(place, kUsual.size(), flag));
+  }
+}
+
 Names output_names(const Table& outputs) {
   Names names = outputs.column_names;
   for (Index d = std::ssize(names); d < outputs.cols(); ++d) {
@@ -95,18 +110,17 @@ nlohmann::ordered_json describe(const Regression& fitted, const Table& inputs) {
 int run_regress(const RegressArguments& arguments) {
   check_tables({arguments.output, arguments.variance_output, arguments.covariance_output},
                {arguments.data.path, arguments.at});
+  const Table outputs = read_chosen(arguments.data, "--outputs", arguments.outputs);
+  const Matrix variances =
+      arguments.input_variances.empty()
+          ? Matrix()
+          : in_doubles(read_chosen(arguments.data, "--input-variances", arguments.input_variances));
   ReadOptions read = arguments.data.read;
-  read.columns = {.keep = arguments.outputs};
-  const Table outputs = read_table(arguments.data.path, read);
-  read.columns = arguments.data.read.columns;
   read.allow_missing = false;
   Names& dropped = read.columns.drop;
   dropped.insert(dropped.end(), arguments.outputs.begin(), arguments.outputs.end());
   dropped.insert(dropped.end(), arguments.input_variances.begin(), arguments.input_variances.end());
   const Table inputs = read_table(arguments.data.path, read);
-  read.columns = {.keep = arguments.input_variances};
-  const Matrix variances =
-      read.columns.keep.empty() ? Matrix() : in_doubles(read_table(arguments.data.path, read));
   read.columns = {};
   const Table at = arguments.at.empty() ? inputs : read_like(inputs, arguments.at, read);
 

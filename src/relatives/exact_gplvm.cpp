@@ -31,8 +31,9 @@ FitResult fit_exact_gplvm(const Data& data, const DataSurvey& survey, Model mode
         fmt::format("method exact takes at most {} rows, not {}; use collapsed or svi",
                     kMaxInducing, survey.rows));
   }
-  // The last step, which finds the inducing posterior, holds the most.
-  constexpr double kSquaresToFinish = 16;
+  // The last step, which finds the inducing posterior, holds the most: ten N x N arrays were
+  // measured.
+  constexpr double kSquaresToFinish = 11;
   require_room(context.backend(), kSquaresToFinish * std::pow(survey.rows, 2),
                fmt::format("the exact GPLVM of {} rows", survey.rows), kUseInducingInputs);
 

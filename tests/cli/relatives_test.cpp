@@ -86,6 +86,7 @@ TEST_F(Relatives, RegressionTurnsSparseWhereTheExactMethodCannotServe) {
   EXPECT_EQ(report["inputs"], 1);
   EXPECT_NEAR(numbers_in("o.npy")(3, 0), 9, 1);
   EXPECT_TRUE(fails(run(command + "--method exact"), 1, {"uncertain inputs", "svi"}));
+  EXPECT_TRUE(fails(run("regress noisy.csv --outputs z"), 1, {"--outputs \"z\""}));
   EXPECT_TRUE(fails(run(command + "--samples 2"), 2, {"--output"}));
 }
 
