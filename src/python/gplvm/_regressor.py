@@ -105,8 +105,7 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
         Ctrl-C raises KeyboardInterrupt, and leaves the estimator fitted as far as it got.
         """
-        if self.__sklearn_is_fitted__():
-            del self._fit  # A failure must not pair the old fit with new columns.
+        self.__dict__.pop("_fit", None)  # A failure must not pair the old fit with new columns.
         X, y = validate_data(
             self,
             X,
