@@ -106,7 +106,7 @@ def read_named(
             if name == "sequence":
                 values = np.unique(values, return_inverse=True)[1]
             matrix = np.atleast_1d(np.asarray(values, dtype=np.float64))
-            matrices[name] = np.require(matrix.reshape(len(matrix), -1), requirements="CA")
+            matrices[name] = np.require(matrix.reshape(len(matrix), -1), requirements=["C", "A"])
         if rows not in (None, len(matrix)):
             raise ValueError(f"{name} has {len(matrix)} rows, but X has {rows}")
     return matrices
