@@ -4,7 +4,7 @@
 # Checks and times gplvm on this machine's GPU. OUT_DIR gets results.json and a log per stage.
 # Every stage has a time limit, and one that fails does not stop the next.
 #
-#   GPLVM_SECONDS           the limit for the whole run (450)
+#   GPLVM_SECONDS           the limit for the whole run (540)
 #   GPLVM_TEST_FILTER       --gtest_filter for the tests
 #   GPLVM_SANITIZER_FILTER  --gtest_filter under compute-sanitizer
 #   GPLVM_COMPARE_ARGS      more arguments for bench/compare.py, such as the names of cases
@@ -16,9 +16,9 @@ out=$(realpath -m -- "${1:-gplvm-results}")
 stages=("${@:2}")
 ((${#stages[@]})) || stages=(doctor tests sanitizer bench)
 python=${GPLVM_PYTHON:-python3}
-total_seconds=${GPLVM_SECONDS:-450}
+total_seconds=${GPLVM_SECONDS:-540}
 # Small problems that reach every kernel with ragged tiles and strided arguments.
-sanitizer_filter=${GPLVM_SANITIZER_FILTER:-Sizes.*:BoundSizes.*:Arguments.Strided*:*NaturalGradient*:*SmallFit.OneSeed*:Entries/Sizes.*:Holes.FitsRepeat*}
+sanitizer_filter=${GPLVM_SANITIZER_FILTER:-Sizes.*:BoundSizes.*:Arguments.Strided*:*NaturalGradient*:*SmallFit.OneSeed*:Entries/Sizes.*:Holes.FitsRepeat*:Streaming.ChangesNoBit/svi_holes}
 cores=$(nproc)
 records=()
 summary=()
@@ -145,7 +145,7 @@ stage_bench() {
   # The peers stop early enough for gplvm to finish the remaining cases alone.
   timeout -k 3 "$seconds" "$python" "$here/bench/compare.py" --device "$device" "${shapes[@]}" \
     --bench "$here/bin/gplvm_bench" --library-path "$library_path" --json "$work/bench.json" \
-    --timeout 100 --budget $((seconds - 35)) "${more[@]}" 2>"$out/bench.log" | tee "$work/table"
+    --timeout 100 --budget $((seconds - 125)) "${more[@]}" 2>"$out/bench.log" | tee "$work/table"
   record bench $?
   cat "$work/table" >>"$out/bench.log"
 }

@@ -13,8 +13,8 @@ constexpr Index kWindowsByDefault = 12;
 constexpr Index kMostRowsPerGroup = Index{1} << 19;
 // After a pilot fit only the latents move at first, since many are still a neighbour's.
 constexpr Index kCatchUpEpochs = 2;
-// A pilot fit ends in a narrow valley. On oil flow, faces and generated data, 0.003 already left
-// it.
+// A pilot fit ends in a narrow valley. A faster rate lost ground on oil flow, and gained little on
+// faces.
 constexpr double kRateAfterPilot = 0.001;
 constexpr double kRate = 0.05;
 
@@ -26,9 +26,8 @@ Index window_length(Index epoch_steps, bool after_pilot) {
 }  // namespace
 
 Index svi_batch_size(const FitOptions& options, Index rows) {
-  return std::min(rows, options.batch_size > 0
-                            ? options.batch_size
-                            : std::clamp<Index>(round_up(rows / 128, 512), 1024, 131072));
+  return std::min(rows, options.batch_size > 0 ? options.batch_size
+                                               : std::max<Index>(round_up(rows / 128, 512), 1024));
 }
 
 SviSchedule::SviSchedule(const FitOptions& options, Index rows, Index entries, bool after_pilot)
