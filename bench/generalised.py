@@ -84,7 +84,7 @@ HELD_STILL = {"frozen": ("kernel", "noise"), "start": {"noise_variance": 0.1}}
 FOR_HIDDEN: dict[tuple[str, str], tuple[int, dict[str, Any]]] = {
     ("oil", "point"): (5, {"batch_size": 200}),
     ("oil", "map"): (3, HELD_STILL),
-    ("qpcr", "point"): (2, {}),
+    ("qpcr", "point"): (3, {"frozen": ("kernel",), "noise_per_column": True}),
     ("qpcr", "map"): (2, {}),
 }
 
@@ -137,15 +137,17 @@ def ratings(options: Options) -> Iterator[str]:
     )
     q = 20
     # Learnt, the kernel would prune the dimensions: most films have too few ratings to defend them.
-    start = {"lengthscale": np.sqrt(q), "variance": [0.12, 0.05], "noise_variance": 0.6}
+    start = {"lengthscale": np.sqrt(q), "variance": [0.12, 0.05], "noise_variance": 0.8}
     model = estimator(
         options, q, q + 1, kernel="linear + bias", row_offsets=True, max_iter=200, start=start,
         frozen=("kernel", "noise"), sparse_absent="missing",
     ).fit(y)  # fmt: skip
-    mean, variance = model.predict_entries(users[held], films[held], return_variance=True)
-    by_activity = np.argsort(np.bincount(users[seen])[users[held]], kind="stable")
-    deviations = [np.sqrt(part).mean() for part in np.array_split(variance[by_activity], 4)]
-    yield f"RMSE {rms(mean - table[held, 2]):.4f}"
+    error = rms(model.predict_entries(users[held], films[held]) - table[held, 2])
+    yield f"RMSE {error:.4f}"
+    # Busy users rate obscurer films, so every user is asked about the same ones.
+    asked = np.meshgrid(np.argsort(np.bincount(users[seen])), films[held][::100], indexing="ij")
+    variance = model.predict_entries(*map(np.ravel, asked), return_variance=True)[1]
+    deviations = [np.sqrt(part).mean() for part in np.array_split(variance, 4)]
     yield f"predictive deviation by quartile of the user's ratings {np.round(deviations, 4)}"
 
 
@@ -206,7 +208,7 @@ def taxi(options: Options) -> Iterator[str]:
     yield f"PCA: RMSE {pca_error(training, test, 2):.1f}"
     for likelihood, latent in (
         ("poisson", "bayesian"),
-        ("poisson", "map"),
+        ("poisson", "point"), ("poisson", "encoder"),
         ("gaussian", "bayesian"),
     ):
         model = estimator(options, 2, 36, likelihood=likelihood, latent=latent).fit(training)

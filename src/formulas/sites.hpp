@@ -18,7 +18,8 @@ struct Hermite<1> {
 template <>
 struct Hermite<4> {
   double nodes[4] = {0.5390798113513751, 1.636519042435108, 2.8024858612875416, 4.1445471861258945};
-  double weights[4] = {0.3730122576790773, 0.11723990766175904, 0.009635220120788256, 0.00011261453837536762};
+  double weights[4] = {0.3730122576790773, 0.11723990766175904, 0.009635220120788256,
+                       0.00011261453837536762};
 };
 
 /// E log p(y | f). The derivatives are those of the rule itself, so they agree with its value.
@@ -125,29 +126,42 @@ struct PearsonResiduals {
     const double odds = plain_exp(clip(f, kMostLogRate));
     return link == Link::logit ? odds / (1 + odds) : odds;
   }
-  /// Some overdispersion is assumed, and a rare column's few events must not outweigh the rest.
-  static GPLVM_FORMULA double residual(double y, double expected) {
-    return clip((y - expected) / sqrt(expected + expected * expected / 4), 8.0);
-  }
 
   Index cost() const { return 8; }
   template <class At>
   GPLVM_FORMULA void operator()(At at) const {
-    at(out) = at(in.observed) * residual(at(in.y), inverse(link, in.offset(at)));
+    const double expected = inverse(link, in.offset(at));
+    // Some overdispersion is assumed, and a rare column's few events must not outweigh the rest.
+    at(out) = at(in.observed) *
+              clip((at(in.y) - expected) / sqrt(expected + expected * expected / 4), 8.0);
   }
 };
 
-/// D x candidates, in place: from values of f to the residuals that they predict.
-struct PredictedResiduals {
+// Up to a constant, a Poisson or Bernoulli log density is y f less a normaliser. That ranks the
+// candidates for a new row's start, under the negative binomial too.
+
+/// D x candidates: the normaliser, negated.
+struct Normalisers {
   Link link;
   const double* column_offsets;
-  View f;
+  ConstView f;
+  View out;
 
   Index cost() const { return 12; }
   GPLVM_FORMULA void operator()(Index d, Index c) const {
-    f(d, c) =
-        PearsonResiduals::residual(PearsonResiduals::inverse(link, column_offsets[d] + f(d, c)),
-                                   PearsonResiduals::inverse(link, column_offsets[d]));
+    const double natural = at_most(column_offsets[d] + f(d, c), kMostLogRate);
+    out(d, c) = link == Link::logit ? -softplus(natural).value : -plain_exp(natural);
+  }
+};
+
+/// candidates x rows, in place. A row's exposure multiplies a Poisson normaliser.
+struct ScaleByExposure {
+  const double* row_offsets;
+  View values;
+
+  Index cost() const { return 4; }
+  GPLVM_FORMULA void operator()(Index c, Index n) const {
+    values(c, n) *= plain_exp(at_most(row_offsets[n], kMostLogRate));
   }
 };
 

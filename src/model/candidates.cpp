@@ -14,7 +14,7 @@ Candidates::Candidates(Backend& backend, const Model& model, Decoder& decoder)
       variance_(backend, count_, model.inducing.cols),
       prior_costs_(backend, 1, count_),
       predictions_(backend, model.inducing_mean.rows, count_),
-      half_squares_(backend, predictions_.rows, count_) {
+      normalisers_(backend, predictions_.rows, count_) {
   Matrix means(count_, mean_.cols);
   Matrix variances(count_, mean_.cols, 1);
   std::vector<double> costs(count_);
@@ -34,26 +34,29 @@ Candidates::Candidates(Backend& backend, const Model& model, Decoder& decoder)
   const bool spread = !is_point(model.latent) && decoder.prior().layout().kernel.is_plain_rbf();
   const StatisticsChunk chunk = decoder.prior().chunk({mean_, spread ? View(variance_) : View()});
   backend.multiply({decoder.coefficients().for_mean(), chunk.psi1, predictions_});
-  if (!beta_) {
-    const Buffer<> offsets = to_device(backend, model.offset);
+  if (beta_) {
     backend.apply(predictions_.rows, count_,
-                  PredictedResiduals{traits_of(model.likelihood).link, offsets.data, predictions_});
-    backend.synchronize();
+                  MultiplyElements{predictions_, predictions_, -0.5, false, normalisers_});
+    return;
   }
-  backend.apply(predictions_.rows, count_,
-                MultiplyElements{predictions_, predictions_, -0.5, false, half_squares_});
+  const Buffer<> offsets = to_device(backend, model.offset);
+  backend.apply(
+      predictions_.rows, count_,
+      Normalisers{traits_of(model.likelihood).link, offsets.data, predictions_, normalisers_});
+  backend.synchronize();
 }
 
 void Candidates::choose(const Tile& tile, const LatentPrior& prior, View mean,
                         View log_variance) const {
   const Entries& entries = tile.entries;
-  const ComparableValues values(tile);
   const EntryArray weighted(entries);
   const RowArray fits(backend_, count_, entries.rows());
-  entries.apply(WeighEntries{tile.weights, beta_ ? tile.y : values.view, weighted, beta_});
-  entries.to_rows(predictions_, weighted, fits);
   entries.apply(WeighEntries{tile.weights, {}, weighted, beta_});
-  entries.to_rows(half_squares_, weighted, fits, Write::add);
+  entries.to_rows(normalisers_, weighted, fits);
+  if (tile.link == Link::log)
+    backend_.apply(count_, fits.cols, ScaleByExposure{tile.row_offsets, fits});
+  entries.apply(WeighEntries{tile.weights, tile.y, weighted, beta_});
+  entries.to_rows(predictions_, weighted, fits, Write::add);
   backend_.apply(
       1, entries.rows(),
       ChooseStarts{fits, prior_costs_.data, mean_, variance_, prior, mean, log_variance});

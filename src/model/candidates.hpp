@@ -5,7 +5,8 @@
 
 namespace gplvm {
 
-/// Where the search for a new row's latent may start: the prior, and evenly spaced training latents.
+/// Where the search for a new row's latent may start: the prior, and evenly spaced training
+/// latents.
 class Candidates {
  public:
   static constexpr Index kMost = 2048;
@@ -16,13 +17,13 @@ class Candidates {
 
  private:
   Backend& backend_;
-  const double* beta_;  // Null where the noise is not a variance of the values compared.
+  const double* beta_;  // Null for counts and bits.
   Index count_;
   Buffer<> mean_;
   Buffer<> variance_;
   Buffer<> prior_costs_;
   Buffer<> predictions_;
-  Buffer<> half_squares_;  // Negated.
+  Buffer<> normalisers_;  // Negated. For real values, half the squared predictions.
 };
 
 }  // namespace gplvm

@@ -12,10 +12,10 @@ namespace gplvm {
 
 template <class... L>
 struct LikelihoodList {
-  using Formulas =
-      std::variant<OnDense<FindSites<L>>..., OnSparse<FindSites<L>>...,
-                   OnDense<GuessPrecisions<L>>..., OnSparse<GuessPrecisions<L>>...,
-                   OnDense<PearsonResiduals>, OnSparse<PearsonResiduals>, PredictedResiduals>;
+  using Formulas = std::variant<OnDense<FindSites<L>>..., OnSparse<FindSites<L>>...,
+                                OnDense<GuessPrecisions<L>>..., OnSparse<GuessPrecisions<L>>...,
+                                OnDense<PearsonResiduals>, OnSparse<PearsonResiduals>, Normalisers,
+                                ScaleByExposure>;
   static constexpr LikelihoodTraits kTraits[] = {{"gaussian", Link::identity, true}, L::kTraits...};
 
   /// Calls visit.operator()<L>() for the likelihood with this place in kTraits, if not Gaussian.
