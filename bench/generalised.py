@@ -84,7 +84,7 @@ HELD_STILL = {"frozen": ("kernel", "noise"), "start": {"noise_variance": 0.1}}
 FOR_HIDDEN: dict[tuple[str, str], tuple[int, dict[str, Any]]] = {
     ("oil", "point"): (5, {"batch_size": 200}),
     ("oil", "map"): (3, HELD_STILL),
-    ("qpcr", "point"): (3, {"frozen": ("kernel",), "noise_per_column": True}),
+    ("qpcr", "point"): (2, HELD_STILL | {"start": {"noise_variance": 0.4}}),
     ("qpcr", "map"): (2, {}),
 }
 

@@ -60,7 +60,7 @@ typedef struct gplvm_pattern {
 typedef struct gplvm_gaussians {
   gplvm_array mean;
   gplvm_array variance;
-  /* Only for the latents of a model that has them: packed covariances, and the rows' offsets. */
+  /* Only for the latents of a model that has them: Model's latent_covariance and row_offset. */
   gplvm_array covariance;
   gplvm_array offset;
 } gplvm_gaussians;

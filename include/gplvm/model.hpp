@@ -12,8 +12,9 @@
 namespace gplvm {
 
 /// A fitted GPLVM, in host memory. Under a Gaussian or Student-t likelihood it models the
-/// standardised data (y_nd - offset_d - row_offset_n) / scale_d, and its variances and statistics are
-/// in those units. Otherwise the offsets are added to the log or log odds, and the scales are 1.
+/// standardised data (y_nd - offset_d - row_offset_n) / scale_d, and its variances and statistics
+/// are in those units. Otherwise the offsets are added to the log or log odds, and the scales
+/// are 1.
 ///
 /// The kernel has Q + C inputs: the latents, and then the covariates.
 struct GPLVM_API Model {
@@ -21,12 +22,13 @@ struct GPLVM_API Model {
   Matrix latent_variance;  ///< N x (Q + C). It is zero for a point.
   Matrix inducing;         ///< M x (Q + C)
   Kernel kernel;
-  double jitter = 1e-8;  ///< k(Z, Z) gets this share of the kernel's first variance on its diagonal.
+  double jitter =
+      1e-8;  ///< k(Z, Z) gets this share of the kernel's first variance on its diagonal.
   /// One value, or D. For Student-t it is the squared scale, and for the negative binomial the
   /// dispersion. Bernoulli and Poisson do not read it.
   std::vector<double> noise_variance;
-  std::vector<double> offset;          ///< D
-  std::vector<double> scale;           ///< D
+  std::vector<double> offset;  ///< D
+  std::vector<double> scale;   ///< D
   /// The geometric mean of the training entries' weights. noise_variance is that of an entry with
   /// this weight, and it is the weight of an entry that is given none.
   double typical_weight = 1;
@@ -60,9 +62,11 @@ struct GPLVM_API Model {
 
   Likelihood likelihood = Likelihood::gaussian;
   double degrees_of_freedom = 4;  ///< For Student-t.
-  Matrix row_offset;              ///< N x 1, or empty. It includes log(exposure / typical_exposure).
-  double row_shrinkage = 0;       ///< If row offsets were learnt: the entries that their prior is worth.
-  double typical_exposure = 0;    ///< The geometric mean of the exposures, if there were any.
+  /// N x 2, or empty: each row's offset, which includes log(exposure / typical_exposure), and the
+  /// variance of its learnt part.
+  Matrix row_offset;
+  double row_shrinkage = 0;  ///< If row offsets were learnt: the entries that their prior is worth.
+  double typical_exposure = 0;  ///< The geometric mean of the exposures, if there were any.
 
   Index latent_dim() const { return inducing.cols - covariate_count; }
   /// Of each input to the kernel: for a single RBF, the inverse lengthscales.

@@ -22,18 +22,18 @@ struct Gaussians {
 /// Rows as a model sees them. The members are those of Model, and only the means are needed.
 struct RowLatents : Latents<const double> {
   MatrixView<const double> covariance;
-  std::span<const double> offset;
+  MatrixView<const double> offset;
 
   // NOLINTBEGIN(google-explicit-constructor)
   RowLatents(const Latents<const double>& latents) : Latents(latents) {}
   RowLatents(MatrixView<const double> means, MatrixView<const double> variances = {},
-             MatrixView<const double> covariances = {}, std::span<const double> offsets = {})
+             MatrixView<const double> covariances = {}, MatrixView<const double> offsets = {})
       : Latents{means, variances}, covariance(covariances), offset(offsets) {}
   // NOLINTEND(google-explicit-constructor)
 
   RowLatents row_range(Index first, Index count) const {
     return {mean.row_range(first, count), variance.row_range(first, count),
-            covariance.row_range(first, count), offset.empty() ? offset : offset.subspan(first, count)};
+            covariance.row_range(first, count), offset.row_range(first, count)};
   }
 };
 
@@ -42,14 +42,16 @@ struct Embedding {
   Matrix mean;
   Matrix variance;
   Matrix covariance;
-  std::vector<double> offset;
+  Matrix offset;
 
-  RowLatents as_latents() const { return {mean.view(), variance.view(), covariance.view(), offset}; }
+  RowLatents as_latents() const {
+    return {mean.view(), variance.view(), covariance.view(), offset.view()};
+  }
 };
 
 inline RowLatents training_latents(const Model& model) {
   return {model.latent_mean.view(), model.latent_variance.view(), model.latent_covariance.view(),
-          model.row_offset.values};
+          model.row_offset.view()};
 }
 
 /// The latents of rows that the model need not have seen, each with its own holes. Unless they have
@@ -58,8 +60,7 @@ GPLVM_API Embedding transform(Context& context, const Model& model, const Data& 
 
 /// Every column of each latent, N x D. Leave the latents' variance out for points. Here and below,
 /// a predictive variance includes the latent's uncertainty and the noise.
-GPLVM_API Gaussians decode(Context& context, const Model& model,
-                           const RowLatents& latents);
+GPLVM_API Gaussians decode(Context& context, const Model& model, const RowLatents& latents);
 
 struct Position {
   Index row;  ///< Of the latents.
@@ -67,14 +68,13 @@ struct Position {
 };
 
 /// Only the given entries, in their order: positions x 1.
-GPLVM_API Gaussians predict(Context& context, const Model& model,
-                            const RowLatents& latents,
+GPLVM_API Gaussians predict(Context& context, const Model& model, const RowLatents& latents,
                             std::span<const Position> positions);
 
 /// The table, N x D, with its holes predicted from its rows' latents. Observed entries come back
 /// unchanged, with variance zero.
-GPLVM_API Gaussians impute(Context& context, const Model& model,
-                           const RowLatents& latents, const Data& data);
+GPLVM_API Gaussians impute(Context& context, const Model& model, const RowLatents& latents,
+                           const Data& data);
 
 struct Score {
   Index entries = 0;

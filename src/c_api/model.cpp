@@ -51,10 +51,9 @@ gplvm_status write_gaussians(gplvm_context* context, const gplvm_model* model,
     if (variance.given()) copy_out(result.variance, "out.variance", variance);
     if constexpr (std::is_same_v<decltype(result), const Embedding>) {
       const View covariance = to_matrix<double>({"out", "covariance"}, out->covariance);
-      const std::span<double> offset = to_vector<double>({"out", "offset"}, out->offset);
+      const View offset = to_matrix<double>({"out", "offset"}, out->offset);
       if (covariance.given()) copy_out(result.covariance, "out.covariance", covariance);
-      allow_size("out.offset", offset, std::ssize(result.offset));
-      std::copy_n(result.offset.begin(), offset.size(), offset.begin());
+      if (offset.given()) copy_out(result.offset, "out.offset", offset);
     }
   });
 }
@@ -62,7 +61,7 @@ gplvm_status write_gaussians(gplvm_context* context, const gplvm_model* model,
 RowLatents to_latents(const gplvm_gaussians* latents) {
   const auto [mean, variance] = to_gaussians<Latents, const double>("latents", latents);
   return {mean, variance, to_matrix<const double>({"latents", "covariance"}, latents->covariance),
-          to_vector<const double>({"latents", "offset"}, latents->offset)};
+          to_matrix<const double>({"latents", "offset"}, latents->offset)};
 }
 
 }  // namespace

@@ -95,11 +95,11 @@ void join(Moments& moments, const Moments& others) {
   for (std::size_t d = 0; d < moments.size(); ++d) moments[d].join(others[d]);
 }
 
-Moments moments_of_rows(const Data& data, std::span<const double> row_offset, Index columns,
-                        Index first, Index end) {
+Moments moments_of_rows(const Data& data, const Matrix& row_offset, Index columns, Index first,
+                        Index end) {
   const auto for_each = [&](auto visit) {
     for_each_observed(data, first, end, [&](Index n, Index d, double value, double weight) {
-      visit(d, row_offset.empty() ? value : value - row_offset[n], weight);
+      visit(d, row_offset.rows > 0 ? value - row_offset(n, 0) : value, weight);
     });
   };
   Moments moments(columns);
@@ -120,8 +120,7 @@ Moments moments_of_rows(const Data& data, std::span<const double> row_offset, In
   return moments;
 }
 
-Moments find_moments(const Data& data, const DataSurvey& survey,
-                     std::span<const double> row_offset) {
+Moments find_moments(const Data& data, const DataSurvey& survey, const Matrix& row_offset) {
   const Moments blank(survey.columns);
   Moments own = blank;
   // Both passes take a block before the next, so that a mapped file is read once.
@@ -236,7 +235,7 @@ DataSurvey survey_data(const Data& data, const Workers& workers, int threads) {
 }
 
 Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column,
-                                     const std::vector<double>& row_offset) {
+                                     const Matrix& row_offset) {
   const Moments moments = find_moments(data, survey, row_offset);
   Standardization result{
       .typical_weight = std::exp(survey.log_weights / static_cast<double>(survey.entries)),

@@ -72,19 +72,21 @@ struct Standardization {
   std::vector<double> offset;
   std::vector<double> scale;
   double typical_weight = 1;
-  std::vector<double> row_offset;  ///< Of this worker's rows, or none.
+  Matrix row_offset;  ///< As Model's, for this worker's rows.
   Link link =
       Link::identity;  ///< Under any other, offsets go to the likelihood and not the values.
+
+  double of_row(Index n) const { return row_offset.rows > 0 ? row_offset(n, 0) : 0; }
 };
 
 inline Standardization standardization_of(const Model& model) {
-  return {model.offset, model.scale, model.typical_weight, model.row_offset.values,
+  return {model.offset, model.scale, model.typical_weight, model.row_offset,
           traits_of(model.likelihood).link};
 }
 
 /// Centres each column, and scales all by one deviation or each by its own.
 Standardization find_standardization(const Data& data, const DataSurvey& survey, bool per_column,
-                                     const std::vector<double>& row_offset = {});
+                                     const Matrix& row_offset = {});
 
 /// For each column, the number of its pattern of weights, counting from 0 as they first appear.
 std::vector<Index> find_column_patterns(const Data& data, const DataSurvey& survey);

@@ -28,7 +28,8 @@ void require_vector(std::string_view name, std::span<const double> values, Index
 void require_matrix_if(bool present, std::string_view name, const Matrix& matrix, Index rows,
                        Index cols, Range range) {
   if (present) return require_matrix(name, matrix, rows, cols, range);
-  if (matrix != Matrix()) throw InvalidArgument(fmt::format("{} must be empty in this model", name));
+  if (matrix != Matrix())
+    throw InvalidArgument(fmt::format("{} must be empty in this model", name));
 }
 
 void validate_choices(const Model& model) {
@@ -37,15 +38,21 @@ void validate_choices(const Model& model) {
   if (model.covariate_count < 0 || dims < 0)
     throw InvalidArgument("covariate_count must be from 0 to the width of inducing");
   if (!is_point(model.latent))
-    require_range("latent_variance", model.latent_variance.view().col_range(0, dims), Range::positive);
+    require_range("latent_variance", model.latent_variance.view().col_range(0, dims),
+                  Range::positive);
   require_matrix_if(has_full_covariance(model.latent), "latent_covariance", model.latent_covariance,
                     rows, packed_size(dims), Range::finite);
   require_matrix_if(model.inducing_window.cols > 0, "inducing_window", model.inducing_window,
                     model.inducing.rows, model.inducing.cols, Range::positive);
-  require_matrix_if(model.row_offset.cols > 0, "row_offset", model.row_offset, rows, 1, Range::finite);
+  require_matrix_if(model.row_offset.cols > 0, "row_offset", model.row_offset, rows, 2,
+                    Range::finite);
+  if (model.row_offset.rows > 0)
+    require_range("row_offset's variance", model.row_offset.view().col_range(1, 1),
+                  Range::non_negative);
   if ((model.latent == Latent::encoder) != (model.encoder_width > 0) || model.encoder_width < 0 ||
       model.encoder_width > kMaxEncoderWidth) {
-    throw InvalidArgument(fmt::format("encoder_width must be from 1 to {} with an encoder, and otherwise 0", kMaxEncoderWidth));
+    throw InvalidArgument(fmt::format(
+        "encoder_width must be from 1 to {} with an encoder, and otherwise 0", kMaxEncoderWidth));
   }
   require_vector("encoder", model.encoder, layout_of(model).encoder.size(), Range::finite);
   require_vector("time_scale", {&model.time_scale, 1}, 1, Range::non_negative);

@@ -39,10 +39,11 @@ Observations::Observations(Backend& backend, const Data& data, DataSurvey survey
   inverse_scale_ = place(inverse_scale.data(), columns(), true);
   const bool centred = link_ == Link::identity;
   const std::vector<double> zeros(columns());
-  const std::vector<double>& row_offset = standardization.row_offset;
+  const Matrix& row_offset = standardization.row_offset;
   offset_ = place((centred ? standardization.offset : zeros).data(), columns(), true);
   link_offsets_ = place((centred ? zeros : standardization.offset).data(), columns(), true);
-  if (!row_offset.empty()) row_offsets_ = {place(row_offset.data(), rows(), true), rows(), 1};
+  if (row_offset.rows > 0)
+    row_offsets_ = {place(row_offset.values.data(), 2 * rows(), true), rows(), 2};
 
   const auto* sparse = std::get_if<SparseView>(&data.values);
   if (!sparse) {
@@ -69,7 +70,7 @@ Observations::Observations(Backend& backend, const Data& data, DataSurvey survey
     while (e >= sparse->pattern.row_starts[n + 1]) ++n;
     if (std::isnan(sparse->values[e])) continue;
     const Index d = sparse->pattern.columns[e];
-    const double offset = standardization.offset[d] + (row_offset.empty() ? 0 : row_offset[n]);
+    const double offset = standardization.offset[d] + standardization.of_row(n);
     values(0, e) = (sparse->values[e] - (centred ? offset : 0)) * inverse_scale[d];
     values(1, e) = 1;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "formulas/sites.hpp"
 #include "model/likelihood.hpp"
@@ -21,8 +22,7 @@ double geometric_mean(std::span<const double> values, const Shard& shard) {
 Matrix sum_residuals(const Data& data, const DataSurvey& survey, const Standardization& from) {
   Matrix sums(survey.rows, 3);
   for_each_observed(data, [&](Index n, Index d, double value, double weight) {
-    const double residual =
-        value - from.offset[d] - (from.row_offset.empty() ? 0 : from.row_offset[n]);
+    const double residual = value - from.offset[d] - from.of_row(n);
     if (data.weights.given()) weight /= from.typical_weight;
     sums(n, 0) += weight;
     sums(n, 1) += weight * residual;
@@ -55,13 +55,12 @@ std::vector<double> link_offsets(const Data& data, const DataSurvey& survey,
                                  const Standardization& from) {
   std::vector<double> offsets(survey.columns);
   // A log link is solved by the first round, and so is a logit without row offsets.
-  const int rounds = from.link == Link::log || from.row_offset.empty() ? 1 : kRounds;
+  const int rounds = from.link == Link::log || from.row_offset.rows == 0 ? 1 : kRounds;
   for (int round = 0; round < rounds; ++round) {
     Matrix totals(survey.columns, 2);
     for_each_observed(data, [&](Index n, Index d, double value, double) {
       totals(d, 0) += value;
-      totals(d, 1) += PearsonResiduals::inverse(
-          from.link, offsets[d] + (from.row_offset.empty() ? 0 : from.row_offset[n]));
+      totals(d, 1) += PearsonResiduals::inverse(from.link, offsets[d] + from.of_row(n));
     });
     survey.shard.sum(totals.values);
     for (Index d = 0; d < survey.columns; ++d) {
@@ -77,20 +76,28 @@ std::vector<double> link_offsets(const Data& data, const DataSurvey& survey,
 
 }  // namespace
 
-std::vector<double> known_row_offsets(const RowFacts& facts, double typical_exposure) {
-  std::vector<double> offsets(facts.offset.begin(), facts.offset.end());
-  offsets.resize(std::max(offsets.size(), facts.exposure.size()));
-  for (std::size_t n = 0; n < facts.exposure.size(); ++n)
-    offsets[n] += std::log(facts.exposure[n] / typical_exposure);
+Matrix known_row_offsets(const RowFacts& facts, double typical_exposure) {
+  if (facts.offset.empty() && facts.exposure.empty()) return {};
+  Matrix offsets(std::max(std::ssize(facts.offset), std::ssize(facts.exposure)), 2);
+  for (Index n = 0; n < offsets.rows; ++n) {
+    if (!facts.offset.empty()) offsets(n, 0) = facts.offset[n];
+    if (!facts.exposure.empty()) offsets(n, 0) += std::log(facts.exposure[n] / typical_exposure);
+  }
   return offsets;
 }
 
 void add_row_effects(const Data& data, const DataSurvey& survey, double shrinkage,
                      Standardization& standardization) {
   const Matrix sums = sum_residuals(data, survey, standardization);
-  standardization.row_offset.resize(survey.rows);
-  for (Index n = 0; n < survey.rows; ++n)
-    standardization.row_offset[n] += sums(n, 1) / (sums(n, 0) + shrinkage);
+  const std::vector<double>& scale = standardization.scale;
+  const double within = std::inner_product(scale.begin(), scale.end(), scale.begin(), 0.0) /
+                        static_cast<double>(scale.size());
+  Matrix& offsets = standardization.row_offset;
+  if (offsets.rows == 0) offsets = Matrix(survey.rows, 2);
+  for (Index n = 0; n < survey.rows; ++n) {
+    offsets(n, 0) += sums(n, 1) / (sums(n, 0) + shrinkage);
+    offsets(n, 1) = within / (sums(n, 0) + shrinkage);
+  }
 }
 
 void fit_offsets(const Data& data, const DataSurvey& survey, const FitOptions& options,
@@ -99,7 +106,7 @@ void fit_offsets(const Data& data, const DataSurvey& survey, const FitOptions& o
   model.degrees_of_freedom = options.degrees_of_freedom;
   if (!data.rows.exposure.empty())
     model.typical_exposure = geometric_mean(data.rows.exposure, survey.shard);
-  const std::vector<double> known = known_row_offsets(data.rows, model.typical_exposure);
+  const Matrix known = known_row_offsets(data.rows, model.typical_exposure);
   Standardization result{.scale = std::vector<double>(survey.columns, 1),
                          .row_offset = known,
                          .link = traits_of(options.likelihood).link};
@@ -121,8 +128,7 @@ void fit_offsets(const Data& data, const DataSurvey& survey, const FitOptions& o
   model.offset = std::move(result.offset);
   model.scale = std::move(result.scale);
   model.typical_weight = result.typical_weight;
-  model.row_offset = Matrix(std::ssize(result.row_offset), result.row_offset.empty() ? 0 : 1);
-  model.row_offset.values = std::move(result.row_offset);
+  model.row_offset = std::move(result.row_offset);
 }
 
 }  // namespace gplvm

@@ -7,10 +7,10 @@
 namespace gplvm {
 
 /// Each row's given offset plus the logarithm of its relative exposure; none if neither is given.
-std::vector<double> known_row_offsets(const RowFacts& facts, double typical_exposure);
+Matrix known_row_offsets(const RowFacts& facts, double typical_exposure);
 
 /// Adds each row's mean residual to its offset, shrunk as if the row had `shrinkage` more entries
-/// with none.
+/// with none, and sets its variance.
 void add_row_effects(const Data& data, const DataSurvey& survey, double shrinkage,
                      Standardization& standardization);
 

@@ -23,8 +23,8 @@ void check_latents(const Model& model, const RowLatents& latents, Index rows) {
   require_range("latents.mean", latents.mean, Range::finite);
   if (latents.variance.given())
     require_range("latents.variance", latents.variance, Range::non_negative);
-  allow_size("latents.offset", latents.offset, rows);
-  require_range("latents.offset", as_row(latents.offset), Range::finite);
+  allow_shape("latents.offset", latents.offset, rows, 2);
+  require_range("latents.offset", latents.offset, Range::finite);
   if (!latents.covariance.given()) return;
   require_shape("latents.variance", latents.variance, rows, model.inducing.cols);
   require_shape("latents.covariance", latents.covariance, rows, packed_size(model.latent_dim()));
@@ -33,7 +33,8 @@ void check_latents(const Model& model, const RowLatents& latents, Index rows) {
 
 /// For entries of real rows, which would be silently wrong without them.
 void require_offsets(const Model& model, const RowLatents& latents) {
-  if (model.row_offset.rows > 0) require_size("latents.offset", latents.offset, latents.mean.rows);
+  if (model.row_offset.rows > 0)
+    require_shape("latents.offset", latents.offset, latents.mean.rows, 2);
 }
 
 /// The way from the Gaussian process to one entry in the data's own units.
@@ -45,22 +46,24 @@ class EntryModel {
         inputs_{0, 1 / model.noise_variance[model.noise_variance.size() == 1 ? 0 : at.column],
                 model.degrees_of_freedom} {
     const double offset =
-        model.offset[at.column] + (latents.offset.empty() ? 0 : latents.offset[at.row]);
+        model.offset[at.column] + (latents.offset.given() ? latents.offset(at.row, 0) : 0);
+    if (latents.offset.given()) offset_variance_ = latents.offset(at.row, 1) / (scale_ * scale_);
     (traits_of(likelihood_).link == Link::identity ? data_offset_ : link_offset_) = offset;
     if (weight > 0) inputs_.beta *= weight / model.typical_weight;
   }
 
   /// In place, from the moments of f.
   void to_moments(double& mean, double& variance) const {
-    const ValueMoments y =
-        predictive_moments(likelihood_, inputs_, {mean + link_offset_, variance});
+    const ValueMoments y = predictive_moments(likelihood_, inputs_,
+                                              {mean + link_offset_, variance + offset_variance_});
     mean = data_offset_ + scale_ * y.mean;
     variance = y.variance * scale_ * scale_;
   }
   double log_density(double y, double mean, double variance) const {
     LikelihoodInputs inputs = inputs_;
     inputs.y = (y - data_offset_) / scale_;
-    return log_predictive_density(likelihood_, inputs, {mean + link_offset_, variance}) -
+    return log_predictive_density(likelihood_, inputs,
+                                  {mean + link_offset_, variance + offset_variance_}) -
            std::log(scale_);
   }
 
@@ -70,6 +73,7 @@ class EntryModel {
   LikelihoodInputs inputs_;
   double data_offset_ = 0;
   double link_offset_ = 0;
+  double offset_variance_ = 0;
 };
 
 Gaussians all_values(Context& context, const Model& model, const RowLatents& latents) {

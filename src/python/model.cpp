@@ -49,12 +49,10 @@ void bind_inputs(nb::module_& module) {
           "__init__",
           [](BorrowedLatents* self, const HostMatrix& mean, const Optional& variance,
              const Optional& covariance, const Optional& offset) {
-            const MatrixView<const double> offsets = view_of(offset);
-            new (self)
-                BorrowedLatents({view_of(mean), view_of(variance), view_of(covariance),
-                                 std::span(offsets.data, offsets.size())},
-                                mean, variance.value_or(HostMatrix()),
-                                covariance.value_or(HostMatrix()), offset.value_or(HostMatrix()));
+            new (self) BorrowedLatents(
+                {view_of(mean), view_of(variance), view_of(covariance), view_of(offset)}, mean,
+                variance.value_or(HostMatrix()), covariance.value_or(HostMatrix()),
+                offset.value_or(HostMatrix()));
           },
           "mean"_a, "variance"_a.none(), "covariance"_a = nb::none(), "offset"_a = nb::none());
 }
@@ -69,11 +67,10 @@ void bind_predictions(nb::class_<Model>& model_class) {
       .def("transform",
            [](const Model& model, Context& context, const BorrowedData& data) {
              Embedding rows = without_gil([&] { return transform(context, model, data.view); });
-             const Index count = std::ssize(rows.offset);
-             return nb::make_tuple(to_numpy(std::move(rows.mean)),
-                                   to_numpy(std::move(rows.variance)),
-                                   to_numpy(std::move(rows.covariance)),
-                                   to_numpy(ModelArray{{count, 1}, std::move(rows.offset)}));
+
+             return nb::make_tuple(
+                 to_numpy(std::move(rows.mean)), to_numpy(std::move(rows.variance)),
+                 to_numpy(std::move(rows.covariance)), to_numpy(std::move(rows.offset)));
            })
       .def("decode",
            [](const Model& model, Context& context, const BorrowedLatents& latents) {

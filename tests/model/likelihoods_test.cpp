@@ -151,9 +151,9 @@ TEST_F(TrainedLikelihoods, SparseCountsFitLikeDenseOnesAndExposureScalesPredicti
 
   RowLatents latents = training_latents(model);
   const double before = decode(test_context(), model, latents).mean(0, 0);
-  std::vector<double> doubled = model.row_offset.values;
-  doubled[0] += std::numbers::ln2;
-  latents.offset = doubled;
+  Matrix doubled = model.row_offset;
+  doubled(0, 0) += std::numbers::ln2;
+  latents.offset = doubled.view();
   EXPECT_NEAR(decode(test_context(), model, latents).mean(0, 0), 2 * before, 1e-9);
 }
 

@@ -132,8 +132,14 @@ TEST_F(Structure, LearntRowOffsetsFindEachRowsLevel) {
   for (Index n = 1; n < 60; ++n) {
     EXPECT_NEAR(model.row_offset(n, 0) - model.row_offset(0, 0), 10 * (levels(n, 0) - levels(0, 0)),
                 1.2);
-    EXPECT_NEAR(found.offset[n], model.row_offset(n, 0), 0.02);
+    EXPECT_NEAR(found.offset(n, 0), model.row_offset(n, 0), 0.02);
   }
+  // A row with no entries has an unknown level, and its predictions say so.
+  empty_row(problem.y, 0);
+  const Embedding unknown = transform(test_context(), model, problem.data());
+  const Matrix variance = decode(test_context(), model, unknown.as_latents()).variance;
+  EXPECT_GT(variance(0, 0), 50);
+  EXPECT_LT(variance(1, 0), 1);
 }
 
 TEST_F(Structure, WhatIsFrozenKeepsTheUsersStartAndTheRestMoves) {

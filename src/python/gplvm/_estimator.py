@@ -113,7 +113,8 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The training rows' posteriors.
     embedding_covariance_ : ndarray or None
         Their full covariances, if they have any: lower triangles, row by row.
-    row_offset_ : ndarray of shape (n_samples, 1), or None
+    row_offset_ : ndarray of shape (n_samples, 2), or None
+        Each row's offset, and its variance.
     relevance_ : ndarray of shape (n_components,)
         The inverse lengthscales.
     inducing_ : ndarray of shape (n_inducing, n_components)
