@@ -30,6 +30,9 @@ add_library(gplvm_core OBJECT
 file(GLOB catalogues CONFIGURE_DEPENDS cpu/formulas/*.cpp)
 file(GLOB relatives CONFIGURE_DEPENDS relatives/*.cpp)
 target_sources(gplvm_core PRIVATE ${catalogues} ${relatives} cpu/factorize.cpp ops/eigenpairs.cpp)
+# Each quadrature node is one long chain of dependent steps. GCC interleaves them only when asked.
+set_source_files_properties(cpu/formulas/likelihoods.cpp PROPERTIES
+  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns>")
 target_include_directories(gplvm_core PUBLIC ${PROJECT_SOURCE_DIR}/include . PRIVATE ${GPLVM_LAPACK_INCLUDE})
 target_link_libraries(gplvm_core
   PUBLIC fmt::fmt PkgConfig::Highway

@@ -38,8 +38,8 @@ class Counts(gpytorch.likelihoods._OneDimensionalLikelihood):  # type: ignore[mi
 
 
 def make_likelihood(problem: Problem) -> Any:
-    name = problem.settings["likelihood"]
-    noises = [problem.size("d")] if problem.settings["noise_per_column"] == "true" else []
+    name = problem.settings.get("likelihood", "gaussian")
+    noises = [problem.size("d")] if problem.settings.get("noise_per_column") == "true" else []
     with gpytorch.settings.num_gauss_hermite_locs(8):  # As many nodes as gplvm takes.
         if name == "gaussian":
             return gpytorch.likelihoods.GaussianLikelihood(batch_shape=torch.Size(noises))
@@ -63,7 +63,7 @@ def variants(problem: Problem) -> Iterator[Variant]:
     log_deviation = torch.full((n, q), -1.0, **where).requires_grad_()
     parameters = [mean, log_deviation, *model.parameters(), *likelihood.parameters()]
     optimiser = torch.optim.Adam(parameters, lr=0.01, fused=True)
-    points = problem.settings["latent"] in ("point", "map")
+    points = problem.settings.get("latent") in ("point", "map")
     # "mask" would drop a whole row for one hole. "ignore" spares complete data the search.
     holes = "fill" if y.isnan().any() else "ignore"
 
