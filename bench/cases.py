@@ -75,7 +75,8 @@ def _choices() -> Iterator[Case]:
         yield Case(f"choice-{name}", "svi", wide | {"likelihood": name}, peers, 20)
     cells: Settings = {"n": 22_188, "d": 4999, "m": 201, "q": 7, "batch": 220, "steps": 50}
     cells |= {"latent": "point", "noise_per_column": "true"}
-    yield Case("single-cell", "svi", cells, peers, 200, seeds=1)
+    # In float64, GPyTorch needs more than 24 GiB.
+    yield Case("single-cell", "svi", cells, GPYTORCH_PEERS[1:], 200, seeds=1)
 
 
 def _weighted(n: int) -> Iterator[Case]:

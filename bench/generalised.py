@@ -208,7 +208,8 @@ def taxi(options: Options) -> Iterator[str]:
     yield f"PCA: RMSE {pca_error(training, test, 2):.1f}"
     for likelihood, latent in (
         ("poisson", "bayesian"),
-        ("poisson", "point"), ("poisson", "encoder"),
+        ("poisson", "point"),
+        ("poisson", "encoder"),
         ("gaussian", "bayesian"),
     ):
         model = estimator(options, 2, 36, likelihood=likelihood, latent=latent).fit(training)
