@@ -74,7 +74,7 @@ struct GPLVM_API Model {
   /// Per latent dimension. Near 1, the prior's variance, the dimension is unused.
   std::vector<double> median_latent_variance() const;
   /// The noise variance at weight 1, in the data's own units: one value if all columns share it,
-  /// else D.
+  /// else D. None if the likelihood has no noise.
   std::vector<double> noise_in_data_units() const;
   /// Throws InvalidArgument, naming the member, if shapes disagree or a value is out of range.
   void validate() const;

@@ -39,7 +39,8 @@ std::vector<Device> devices_of(const BenchArguments& arguments) {
   for (const std::string& name : arguments.devices) {
     const Device device = Device::parse(name);
     const bool gpu = device.kind == Device::Kind::automatic && !find_cuda_devices().devices.empty();
-    devices.push_back(device.kind != Device::Kind::automatic ? device : (gpu ? Device::cuda() : Device::cpu()));
+    devices.push_back(
+        device.kind != Device::Kind::automatic ? device : (gpu ? Device::cuda() : Device::cpu()));
   }
   return devices;
 }
@@ -72,20 +73,29 @@ int run_bench(const BenchArguments& arguments) {
         const Timing timing = workload.time(context, arguments.threads, shape, arguments.seconds);
         const char* precision = shape.single ? "float32" : "float64";
         const double rate = static_cast<double>(timing.rows) / timing.seconds;
-        const double share = timing.multiply_adds / timing.seconds / (shape.single ? peak.float32 : peak.float64);
-        results.push_back({{"operation", workload.name}, {"device", device.name()}, {"precision", precision},
-                           {"rows", shape.rows}, {"columns", shape.columns}, {"inducing", shape.inducing},
-                           {"latent_dim", shape.latent_dim}, {"batch_size", shape.batch_size},
-                           {"seconds", timing.seconds}, {"rows_per_second", rate}, {"share_of_peak", share}});
+        const double share =
+            timing.multiply_adds / timing.seconds / (shape.single ? peak.float32 : peak.float64);
+        results.push_back({{"operation", workload.name},
+                           {"device", device.name()},
+                           {"precision", precision},
+                           {"rows", shape.rows},
+                           {"columns", shape.columns},
+                           {"inducing", shape.inducing},
+                           {"latent_dim", shape.latent_dim},
+                           {"batch_size", shape.batch_size},
+                           {"seconds", timing.seconds},
+                           {"rows_per_second", rate},
+                           {"share_of_peak", share}});
         if (arguments.json) continue;
-        fmt::print("{:<11}{:<9}{:>11}{:>7}{:>6}{:>5}{:>8}{:>12.4g}{:>12.4g}{:>8.1f}%\n", workload.name,
-                   precision, shape.rows, shape.columns, shape.inducing, shape.latent_dim, timing.rows,
-                   1e3 * timing.seconds, rate, 100 * share);
+        fmt::print("{:<11}{:<9}{:>11}{:>7}{:>6}{:>5}{:>8}{:>12.4g}{:>12.4g}{:>8.1f}%\n",
+                   workload.name, precision, shape.rows, shape.columns, shape.inducing,
+                   shape.latent_dim, timing.rows, 1e3 * timing.seconds, rate, 100 * share);
       }
     }
   }
   if (results.empty()) throw InvalidArgument("only kernel and psi can be timed in float32");
-  if (arguments.json) fmt::print("{}\n", nlohmann::ordered_json{{"devices", devices}, {"results", results}}.dump());
+  if (arguments.json)
+    fmt::print("{}\n", nlohmann::ordered_json{{"devices", devices}, {"results", results}}.dump());
   return 0;
 }
 

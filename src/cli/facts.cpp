@@ -30,7 +30,8 @@ Matrix read_sequences(const std::string& path, ReadOptions options, const std::s
 
 Matrix row_totals(const Table& table) {
   Matrix totals(table.rows(), 1);
-  for_each_observed(table.data, [&](Index n, Index, double value, double) { totals(n, 0) += value; });
+  for_each_observed(table.data,
+                    [&](Index n, Index, double value, double) { totals(n, 0) += value; });
   // An empty cell has some exposure too, and says nothing at any.
   for (double& total : totals.values) total = std::max(total, 1.0);
   return totals;
@@ -43,7 +44,8 @@ Matrix read_matrix(const std::string& path, const ReadOptions& options) {
   whole.allow_missing = false;
   const Table table = read_table(path, whole);
   Matrix values(table.rows(), table.cols(), std::nan(""));
-  for_each_observed(table.data, [&](Index n, Index d, double value, double) { values(n, d) = value; });
+  for_each_observed(table.data,
+                    [&](Index n, Index d, double value, double) { values(n, d) = value; });
   return values;
 }
 
@@ -63,7 +65,8 @@ void attach_facts(const InputArguments& input, Table& table) {
   const auto kept = std::make_shared<Kept>(table.storage, std::deque<Matrix>());
   const auto attach = [&](const std::string& name, Matrix values) {
     if (values.rows != table.rows()) {
-      throw FileError(fmt::format("{}: there are {} rows, but {} has {}", path, values.rows, input.path, table.rows()));
+      throw FileError(fmt::format("{}: there are {} rows, but {} has {}", path, values.rows,
+                                  input.path, table.rows()));
     }
     set_fact(table.data.rows, name, kept->second.emplace_back(std::move(values)).view());
   };
@@ -74,7 +77,8 @@ void attach_facts(const InputArguments& input, Table& table) {
     options.columns.keep = columns;
     attach(name, read_matrix(path, options));
   }
-  if (const auto found = facts.columns.find("sequence"); found != facts.columns.end() && !found->second.empty()) {
+  if (const auto found = facts.columns.find("sequence");
+      found != facts.columns.end() && !found->second.empty()) {
     options.columns.keep = facts.columns.at("time");
     attach("sequence", read_sequences(path, options, found->second.front()));
   }

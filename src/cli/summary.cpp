@@ -6,18 +6,12 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "formulas/catalogues/likelihoods.hpp"
-
 namespace gplvm::cli {
 namespace {
 
 /// Half the prior's variance: below it, the data say where the rows lie along a dimension.
 constexpr double kUsedBelowVariance = 0.5;
 constexpr double kBarWidth = 30;
-
-bool has_noise(Likelihood likelihood) {
-  return Likelihoods::kTraits[static_cast<int>(likelihood)].has_noise;
-}
 
 std::vector<std::string> label_names(const Model& model) {
   std::vector<std::string> names(model.labels.size());
@@ -50,7 +44,7 @@ void print_json(const Model& model, const FitSummary& summary) {
       {"inducing", model.inducing.rows},
       {"relevance", model.relevance()},
       {"median_latent_variance", model.median_latent_variance()},
-      {"noise", has_noise(model.likelihood) ? model.noise_in_data_units() : std::vector<double>()},
+      {"noise", model.noise_in_data_units()},
   };
   fmt::print("{}\n", object.dump());
 }
@@ -93,8 +87,8 @@ void print_text(const Model& model, const FitSummary& summary) {
   fmt::print("device   {}\n", summary.device_description);
   fmt::print("method   {}, {} inducing inputs\n", to_string(summary.method), model.inducing.rows);
   fmt::print("bound    {:.2f} nats\n", model.elbo);
-  const auto [least, most] = std::ranges::minmax(model.noise_in_data_units());
-  if (has_noise(model.likelihood)) {
+  if (const std::vector<double> noises = model.noise_in_data_units(); !noises.empty()) {
+    const auto [least, most] = std::ranges::minmax(noises);
     fmt::print("noise    {} {:.3g}{}\n",
                model.likelihood == Likelihood::negative_binomial ? "dispersion" : "variance", least,
                most > least ? fmt::format(" to {:.3g}", most) : "");

@@ -21,8 +21,12 @@ struct Costs {
         exponential(shape.single ? 6 : 12) {}
 
   double features() const { return m * (5 * q + exponential); }
-  double pairs(double passes) const { return m * (m + 1) / 2 * ((2 + passes) * q + passes * exponential); }
-  double statistics(double passes) const { return pairs(passes) + 2 * features() + 2 * m * (m + d); }
+  double pairs(double passes) const {
+    return m * (m + 1) / 2 * ((2 + passes) * q + passes * exponential);
+  }
+  double statistics(double passes) const {
+    return pairs(passes) + 2 * features() + 2 * m * (m + d);
+  }
 
   double m, q, d, exponential;
 };
@@ -33,13 +37,17 @@ class Arrays {
  public:
   Arrays(Context& context, const BenchShape& shape)
       : context_(context),
-        latents{draw(shape.rows, shape.latent_dim, -2, 2), draw(shape.rows, shape.latent_dim, 0, 0.5)},
+        latents{draw(shape.rows, shape.latent_dim, -2, 2),
+                draw(shape.rows, shape.latent_dim, 0, 0.5)},
         kernel{draw(shape.inducing, shape.latent_dim, -2, 2), flat(draw(1, shape.latent_dim, 2, 3)),
                draw(1, 1, 1, 2).data},
         d_latents{make(shape.rows, shape.latent_dim), make(shape.rows, shape.latent_dim)},
-        d_kernel{make(shape.inducing, shape.latent_dim), flat(make(1, shape.latent_dim)), make(1, 1).data} {}
+        d_kernel{make(shape.inducing, shape.latent_dim), flat(make(1, shape.latent_dim)),
+                 make(1, 1).data} {}
 
-  MatrixView<T> make(Index rows, Index cols) { return owned_.emplace_back(context_, rows, cols).view(); }
+  MatrixView<T> make(Index rows, Index cols) {
+    return owned_.emplace_back(context_, rows, cols).view();
+  }
   MatrixView<T> place(Index rows, Index cols, const std::vector<T>& values) {
     return owned_.emplace_back(context_, rows, cols, values).view();
   }
@@ -54,7 +62,9 @@ class Arrays {
     for (Index i = 0; i < size; ++i) values[i * (size + 1)] = 1;
     return place(size, size, values);
   }
-  static std::span<T> flat(MatrixView<T> view) { return {view.data, static_cast<std::size_t>(view.size())}; }
+  static std::span<T> flat(MatrixView<T> view) {
+    return {view.data, static_cast<std::size_t>(view.size())};
+  }
 
  private:
   Context& context_;
@@ -101,17 +111,21 @@ Timing time_psi(Context& context, int, const BenchShape& shape, double seconds) 
   const Costs costs(shape);
   return time_calls(context, shape.rows, costs.pairs(2) + 2 * costs.features(), seconds, [&] {
     rbf_psi(context, in.latents, in.kernel, out);
-    rbf_psi_vjp(context, in.latents, in.kernel, {out.psi0, out.psi1, out.psi2}, in.d_latents, in.d_kernel);
+    rbf_psi_vjp(context, in.latents, in.kernel, {out.psi0, out.psi1, out.psi2}, in.d_latents,
+                in.d_kernel);
   });
 }
 
 Timing time_statistics(Context& context, int, const BenchShape& shape, double seconds) {
   Arrays<double> in(context, shape);
-  const StatisticsInputs<const double> inputs{in.draw(shape.rows, shape.columns, -1, 1), {}, in.identity(shape.inducing)};
-  const Statistics<double> out{in.make(shape.inducing, shape.inducing), in.make(shape.inducing, shape.columns)};
+  const StatisticsInputs<const double> inputs{
+      in.draw(shape.rows, shape.columns, -1, 1), {}, in.identity(shape.inducing)};
+  const Statistics<double> out{in.make(shape.inducing, shape.inducing),
+                               in.make(shape.inducing, shape.columns)};
   return time_calls(context, shape.rows, Costs(shape).statistics(2), seconds, [&] {
     rbf_statistics(context, in.latents, in.kernel, inputs, out);
-    rbf_statistics_vjp(context, in.latents, in.kernel, inputs, {}, {out.a, out.b}, in.d_latents, in.d_kernel, {});
+    rbf_statistics_vjp(context, in.latents, in.kernel, inputs, {}, {out.a, out.b}, in.d_latents,
+                       in.d_kernel, {});
   });
 }
 
@@ -121,11 +135,14 @@ Timing time_weighted(Context& context, int, const BenchShape& shape, double seco
   const WeightedInputs<const double> inputs{in.draw(shape.rows, shape.columns, -1, 1),
                                             in.draw(shape.rows, shape.columns, 0, 1),
                                             in.identity(shape.inducing)};
-  const WeightedStatistics<double> out{in.make(shape.columns, pairs), in.make(shape.columns, shape.inducing)};
-  const double per_row = Costs(shape).statistics(2) + 4 * static_cast<double>(pairs * shape.columns);
+  const WeightedStatistics<double> out{in.make(shape.columns, pairs),
+                                       in.make(shape.columns, shape.inducing)};
+  const double per_row =
+      Costs(shape).statistics(2) + 4 * static_cast<double>(pairs * shape.columns);
   return time_calls(context, shape.rows, per_row, seconds, [&] {
     rbf_weighted_statistics(context, in.latents, in.kernel, {}, inputs, out);
-    rbf_weighted_statistics_vjp(context, in.latents, in.kernel, {}, inputs, {out.a, out.b}, {out.a, out.b}, in.d_latents, in.d_kernel, {});
+    rbf_weighted_statistics_vjp(context, in.latents, in.kernel, {}, inputs, {out.a, out.b},
+                                {out.a, out.b}, in.d_latents, in.d_kernel, {});
   });
 }
 
@@ -138,7 +155,8 @@ std::vector<float> generate_table(const BenchShape& shape) {
     const float hidden[] = {uniform(random), uniform(random), uniform(random)};
     for (Index d = 0; d < shape.columns; ++d) {
       table[n * shape.columns + d] =
-          std::sin(2 * hidden[d % 3] + hidden[(d + 1) % 3] + static_cast<float>(d)) + uniform(random) / 6;
+          std::sin(2 * hidden[d % 3] + hidden[(d + 1) % 3] + static_cast<float>(d)) +
+          uniform(random) / 6;
     }
   }
   return table;
@@ -166,7 +184,8 @@ Timing time_steps(Context& context, int threads, const BenchShape& shape, double
   };
   fit(MatrixView<const float>(table.data(), shape.rows, shape.columns), options);
   if (reports.size() < 2) throw NumericalError("the fit ended before a step could be timed");
-  return {(reports.back().seconds - reports.front().seconds) / static_cast<double>(reports.back().step - reports.front().step),
+  return {(reports.back().seconds - reports.front().seconds) /
+              static_cast<double>(reports.back().step - reports.front().step),
           rows, Costs(shape).statistics(kSvi ? 1 : 2) * static_cast<double>(rows)};
 }
 

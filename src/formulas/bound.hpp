@@ -8,7 +8,7 @@
 
 #include <numbers>
 
-#include "formulas/common.hpp"
+#include "formulas/elementary.hpp"
 
 namespace gplvm {
 
@@ -25,11 +25,14 @@ struct ConstrainHyperparameters {
 
   Index cost() const { return 24; }
   GPLVM_FORMULA void operator()(Index, Index j) const {
-    out[j] = j < kernel_count ? exp(logarithms[j]) : 1 / (kNoiseFloor + exp(noise_logarithms[shared_noise ? 0 : j - kernel_count]));
+    out[j] = j < kernel_count
+                 ? exp(logarithms[j])
+                 : 1 / (kNoiseFloor + exp(noise_logarithms[shared_noise ? 0 : j - kernel_count]));
   }
 };
 
-/// 1 x (the inducing inputs' size + the kernel's parameters). From the kernel's gradient to that of the inducing inputs and logarithms.
+/// 1 x (the inducing inputs' size + the kernel's parameters). From the kernel's gradient to that of
+/// the inducing inputs and logarithms.
 struct UnconstrainGradient {
   const double* gradient;
   Index inducing_size;
@@ -85,11 +88,11 @@ struct InducingDivergence : RowSum {
   ConstView mean;
   double* out;
 
-  Index cost() const { return spectrum.eigenvalues ? 24 : 1; }
+  Index cost() const { return spectrum.eigenvalues ? 6 : 1; }
   GPLVM_FORMULA double term(Index j, Index d) const {
     const double squared_mean = mean(j, d) * mean(j, d);
     if (!spectrum.eigenvalues) return squared_mean;
-    return squared_mean + spectrum(j, d) - 1 - log(spectrum(j, d));
+    return squared_mean + spectrum(j, d) - 1 - plain_log(spectrum(j, d));
   }
   GPLVM_FORMULA void store(Index j, double total) const {
     if (!spectrum.eigenvalues) {
@@ -152,7 +155,8 @@ struct TotalBound : RowSum {
   double* out;
 
   GPLVM_FORMULA double term(Index, Index j) const {
-    return j < columns ? column_terms[j] * all_rows / *row_count : -inducing_divergence[j - columns];
+    return j < columns ? column_terms[j] * all_rows / *row_count
+                       : -inducing_divergence[j - columns];
   }
   GPLVM_FORMULA void store(Index, double total) const {
     *out = total - *latent_divergence * all_rows / *row_count;

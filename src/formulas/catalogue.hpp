@@ -6,11 +6,11 @@
 
 namespace gplvm {
 
-using AnyFormula = std::variant<const struct OperationFormulas*,  //
-                                const struct KernelFormulas*,     //
-                                const struct BoundFormulas*,      //
- const struct LatentFormulas*, //
- const struct LikelihoodFormulas*, //
+using AnyFormula = std::variant<const struct OperationFormulas*,   //
+                                const struct KernelFormulas*,      //
+                                const struct BoundFormulas*,       //
+                                const struct LatentFormulas*,      //
+                                const struct LikelihoodFormulas*,  //
                                 const struct TrainingFormulas*>;
 
 }  // namespace gplvm

@@ -25,7 +25,8 @@ struct ChooseStarts {
       const double own = at_least(1 / candidate_variances(best, q), 1.0);
       const double prior_precision = 1 / (prior.deviation(n, q) * prior.deviation(n, q));
       const double precision = own - 1 + prior_precision;
-      mean(n, q) = (own * candidate_means(best, q) + prior_precision * prior.centre(n, q)) / precision;
+      mean(n, q) =
+          (own * candidate_means(best, q) + prior_precision * prior.centre(n, q)) / precision;
       log_variance(n, q) = -log(precision);
     }
   }

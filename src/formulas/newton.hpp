@@ -133,8 +133,8 @@ struct EntryCurvatures : RowSum {
   }
 };
 
-/// M x rows, for one dimension. Samples give no usable curvature, so the predictive variance's share
-/// of it is taken to be the weighted posterior variance of the slopes.
+/// M x rows, for one dimension. Samples give no usable curvature, so the predictive variance's
+/// share of it is taken to be the weighted posterior variance of the slopes.
 struct AddSlopeVariance : ColumnSum {
   ConstView feature_slopes;  ///< Whitened, in the basis of S.
   ConstView shortfalls;      ///< sum_d weight beta_d (1 - s_d), and then -sum_d weight beta_d.
@@ -145,7 +145,8 @@ struct AddSlopeVariance : ColumnSum {
     return shortfalls(j, n) * feature_slopes(j, n) * feature_slopes(j, n);
   }
   GPLVM_FORMULA void store(Index n, double explained) const {
-    diagonal[n] += at_least(-shortfalls(feature_slopes.rows, n) * prior_variance[n] - explained, 0.0);
+    diagonal[n] +=
+        at_least(-shortfalls(feature_slopes.rows, n) * prior_variance[n] - explained, 0.0);
   }
 };
 
@@ -237,7 +238,8 @@ struct MoveLatents {
     if (!all_log_variances.given()) return;
     double& log_variance = all_log_variances(rows[i], q);
     const double ratio = exp(log_variance) * best_precision(q, i);
-    log_variance -= log(at_most(at_least(1 + spread_rates[i * rate_step] * (ratio - 1), 0.3), 10.0));
+    log_variance -=
+        log(at_most(at_least(1 + spread_rates[i * rate_step] * (ratio - 1), 0.3), 10.0));
   }
 };
 

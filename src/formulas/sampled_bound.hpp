@@ -47,12 +47,12 @@ struct PrepareColumns : RowSum {
     const double s = spectrum(d, j);
     weighted_mean(d, j) = spectrum.beta[d] * mean(d, j);
     weighted_shortfall(d, j) = spectrum.beta[d] * (1 - s);
-    return mean(d, j) * mean(d, j) + s - 1 - log(s);
+    return mean(d, j) * mean(d, j) + s - 1 - plain_log(s);
   }
   GPLVM_FORMULA void store(Index d, double total) const {
- divergence[d] = total / 2;
- weighted_shortfall(d, mean.cols) = -spectrum.beta[d];
- }
+    divergence[d] = total / 2;
+    weighted_shortfall(d, mean.cols) = -spectrum.beta[d];
+  }
 };
 
 /// D x M: error_d

@@ -10,10 +10,10 @@ Bound::Bound(const BoundSetting& setting, Index width)
       prior_(backend_, layout_, setting.jitter),
       likelihood_(setting.likelihood),
       moves_latents_(layout_.mean_width() > 0 && !setting.frozen_latents),
-      capacity_(std::min(backend_.chunk_rows(std::max({width, observations_.chunk_width(),
-                                                       3 * layout_.inputs(),
-                                                       layout_.dims * layout_.dims})),
-                         round_up(layout_.rows, kRowPadding))),
+      capacity_(std::min(
+          backend_.chunk_rows(std::max({width, observations_.chunk_width(), 3 * layout_.inputs(),
+                                        layout_.dims * layout_.dims})),
+          round_up(layout_.rows, kRowPadding))),
       latent_reader_(backend_, layout_.latent, layout_.dims, setting.side, capacity_),
       reader_(observations_, capacity_),
       totals_(backend_, layout_.columns),
@@ -62,7 +62,8 @@ void Bound::start_collecting(RowSet rows) {
 
 void Bound::add_divergence(const Rows& rows) {
   const ConstView terms = rows.latents.divergence;
-  backend_.apply(1, terms.size(), AddTotal<double>{{}, terms.data, 1, 1, totals_.latent_divergence});
+  backend_.apply(1, terms.size(),
+                 AddTotal<double>{{}, terms.data, 1, 1, totals_.latent_divergence});
 }
 
 void Bound::add_plain_sums(const Rows& rows, const double* psi0, ConstView squares) {

@@ -24,12 +24,14 @@ void ClosedFormBound::collapsed_gradient(double* out) {
   noise_gradient(out);
   backward(out, [&](const LatentChunk& chunk) {
     const ChunkLatents& latents = chunk.rows.latents;
-    const auto part = [&](View all) { return all.row_range(chunk.rows.set.first, chunk.rows.set.count); };
-    backend_.apply(latents.pull.rows, layout_.dims,
-                   LatentGradient{is_point(layout_.latent) ? ConstView() : latents.variance,
-                                  latents.pull, latents.precision, chunk.gradient.mean,
-                                  chunk.gradient.variance, part(layout_.means(out)),
-                                  part(layout_.spreads(out))});
+    const auto part = [&](View all) {
+      return all.row_range(chunk.rows.set.first, chunk.rows.set.count);
+    };
+    backend_.apply(
+        latents.pull.rows, layout_.dims,
+        LatentGradient{is_point(layout_.latent) ? ConstView() : latents.variance, latents.pull,
+                       latents.precision, chunk.gradient.mean, chunk.gradient.variance,
+                       part(layout_.means(out)), part(layout_.spreads(out))});
   });
 }
 
@@ -42,8 +44,9 @@ void ClosedFormBound::pass_with_steps(bool collecting, double* parameters, doubl
       const RowArray curvatures(backend_, layout_.dims * layout_.dims, chunk.rows.set.count);
       find(chunk, curvatures);
       const View d_variance = is_point(layout_.latent) ? View() : chunk.gradient.variance;
-      on_steps(mover, chunk.rows.set,
-               NewtonSteps(backend_, chunk.rows.latents, {chunk.gradient.mean, d_variance}, curvatures));
+      on_steps(
+          mover, chunk.rows.set,
+          NewtonSteps(backend_, chunk.rows.latents, {chunk.gradient.mean, d_variance}, curvatures));
     });
   });
 }

@@ -42,7 +42,8 @@ class ClosedFormBound : public Bound {
   View statistics() const { return statistics_; }
 
   void start_svi(RowSet sample) override;
-  void svi_pass(RowSet batch, const SviClock* clock, double* parameters, double* d_globals) override;
+  void svi_pass(RowSet batch, const SviClock* clock, double* parameters,
+                double* d_globals) override;
   void update_posterior(const SviClock* clock) override;
   void visit_state(StateVisitor& state) override { state.shared("statistics", *average_); }
   void finish(const double* flat, Model& model) override;
@@ -61,7 +62,8 @@ class ClosedFormBound : public Bound {
 
  private:
   using OnSteps = std::function<void(const LatentMover&, RowSet, const NewtonSteps&)>;
-  void pass_with_steps(bool collecting, double* parameters, double* d_globals, const OnSteps& on_steps);
+  void pass_with_steps(bool collecting, double* parameters, double* d_globals,
+                       const OnSteps& on_steps);
 
   Buffer<> statistics_;
   std::optional<Buffer<>> average_;

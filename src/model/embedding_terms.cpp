@@ -75,7 +75,8 @@ class SiteTerms final : public EmbeddingTerms {
     backend_.fill(ones_, 1);
     backend_.fill(shortfall_, -1);
     const View shortfall = shortfall_.col_range(0, mean_.cols);
-    backend_.apply(mean_.rows, mean_.cols, Combine{-1, shortfall, -1, decoder.spectrum(), shortfall});
+    backend_.apply(mean_.rows, mean_.cols,
+                   Combine{-1, shortfall, -1, decoder.spectrum(), shortfall});
   }
 
   void evaluate(const Latents<const double>& latents, double* values,

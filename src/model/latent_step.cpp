@@ -46,7 +46,9 @@ void SharedCurvature::find(const StatisticsChunk& chunk, View out) const {
   if (chunk.points) return find_at_points(*chunk.points, out);
   const FeatureInputs<double> in = chunk.for_psi1->feature_inputs();
   for_each_chunk(out.cols, backend_.chunk_rows(slope_map_.rows), [&](Index first, Index count) {
-    const auto part = [&](ConstView array) { return array.row_range(0, dims_).col_range(first, count); };
+    const auto part = [&](ConstView array) {
+      return array.row_range(0, dims_).col_range(first, count);
+    };
     const RowArray sums(backend_, slope_map_.rows, count);
     backend_.multiply({slope_map_, chunk.psi1.col_range(first, count), sums, Write::replace,
                        triangular_ ? Shortcut::left_is_upper : Shortcut::none, 1, dims_ + 1});
@@ -136,7 +138,8 @@ LatentMover::LatentMover(Backend& backend, const Prior& prior, const LatentPrior
   if (means.cols > 0) prior.find_step_limits(limits_.data);
 }
 
-void LatentMover::step(RowSet rows, const NewtonSteps& steps, const double* rate, const double* spread_rate) const {
+void LatentMover::step(RowSet rows, const NewtonSteps& steps, const double* rate,
+                       const double* spread_rate) const {
   if (full_) {
     backend_.apply(means_.cols, rows.count,
                    MovePrecisions{rows, means_.cols, steps.curvatures(), spread_rate, spreads_});
@@ -145,11 +148,12 @@ void LatentMover::step(RowSet rows, const NewtonSteps& steps, const double* rate
   move(rows, steps, rate, spread_rate, 0);
 }
 
-void LatentMover::move(RowSet rows, const NewtonSteps& steps, const double* rates, const double* spread_rates,
-                       Index rate_step) const {
-  backend_.apply(rows.count, means_.cols,
-                 MoveLatents{rows, steps.steps(), steps.best_precision(), limits_.data, rates, spread_rates,
-                             rate_step, mean_share_, means_, full_ ? View() : spreads_});
+void LatentMover::move(RowSet rows, const NewtonSteps& steps, const double* rates,
+                       const double* spread_rates, Index rate_step) const {
+  backend_.apply(
+      rows.count, means_.cols,
+      MoveLatents{rows, steps.steps(), steps.best_precision(), limits_.data, rates, spread_rates,
+                  rate_step, mean_share_, means_, full_ ? View() : spreads_});
 }
 
 void LatentMover::set_spreads(RowSet rows, const NewtonSteps& steps) const {

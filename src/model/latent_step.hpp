@@ -73,9 +73,11 @@ class LatentMover {
               View means, View spreads);
 
   /// The rates, in the back end's memory, damp the means' steps and the spreads'.
-  void step(RowSet rows, const NewtonSteps& steps, const double* rate, const double* spread_rate) const;
+  void step(RowSet rows, const NewtonSteps& steps, const double* rate,
+            const double* spread_rate) const;
   /// After `steps` are solved, with a damping per row if `rate_step` is 1.
-  void move(RowSet rows, const NewtonSteps& steps, const double* rates, const double* spread_rates, Index rate_step) const;
+  void move(RowSet rows, const NewtonSteps& steps, const double* rates, const double* spread_rates,
+            Index rate_step) const;
   /// Gives the rows the spreads of their curvatures, and leaves their means.
   void set_spreads(RowSet rows, const NewtonSteps& steps) const;
 

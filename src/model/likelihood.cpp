@@ -78,7 +78,8 @@ const LikelihoodTraits& traits_of(Likelihood likelihood) {
 
 void check_degrees_of_freedom(double degrees_of_freedom) {
   if (degrees_of_freedom > 2 && degrees_of_freedom <= 1e6) return;
-  throw InvalidArgument(fmt::format("degrees_of_freedom must be over 2 and at most 1e6, not {}", degrees_of_freedom));
+  throw InvalidArgument(
+      fmt::format("degrees_of_freedom must be over 2 and at most 1e6, not {}", degrees_of_freedom));
 }
 
 void check_values(Likelihood likelihood, const Data& data, Index first_row) {

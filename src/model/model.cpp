@@ -80,6 +80,7 @@ std::vector<double> Model::median_latent_variance() const {
 
 std::vector<double> Model::noise_in_data_units() const {
   std::vector<double> noises;
+  if (!traits_of(likelihood).has_noise) return noises;
   for (std::size_t d = 0; d < scale.size(); ++d) {
     noises.push_back(noise_variance.at(noise_variance.size() == 1 ? 0 : d) * typical_weight *
                      scale[d] * scale[d]);

@@ -6,8 +6,8 @@ namespace gplvm {
 namespace {
 
 SiteInputs site_inputs(const Tile& tile, const SiteModel& model) {
-  return {tile.y,          tile.observed,       model.beta, model.degrees_of_freedom,
-          tile.column_offsets, tile.row_offsets};
+  return {tile.y,          tile.observed, model.beta, model.degrees_of_freedom, tile.column_offsets,
+          tile.row_offsets};
 }
 
 }  // namespace

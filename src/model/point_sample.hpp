@@ -52,8 +52,9 @@ class PointSample {
                   const SiteTotals& totals) const;
   void guess_precisions(const SiteModel& model, View precisions) const;
 
-  /// From the slopes by the means, and from each row's sum of the weighted shortfalls under its entries' precisions, of which this sample has `share`. Adds
-  /// to `x`, the whitening cotangent in the basis, unless that is left out.
+  /// From the slopes by the means, and from each row's sum of the weighted shortfalls under its
+  /// entries' precisions, of which this sample has `share`. Adds to `x`, the whitening cotangent in
+  /// the basis, unless that is left out.
   void backward(ConstView slopes, ConstView shortfalls, double share, View x, View d_points,
                 RbfGradientSum& d_kernel) const;
 

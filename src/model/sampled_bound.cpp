@@ -18,7 +18,7 @@ struct SampledBound::ChunkSums {
   ChunkSums(const Rows& rows, Index size, bool gaussian)
       : samples(rows.latents.variance.given() ? 2 : 1),
         normals(rows.tile.entries.backend(), rows.set.count, rows.latents.mean.cols),
-points(rows.tile.entries.backend(), normals.rows, normals.cols),
+        points(rows.tile.entries.backend(), normals.rows, normals.cols),
         gradients(rows.tile.entries.backend(), samples * normals.rows, normals.cols),
         squares(rows.tile.entries.backend(), size + 1, normals.rows),
         shortfalls(rows.tile.entries.backend(), size + 1, normals.rows) {
@@ -28,7 +28,9 @@ points(rows.tile.entries.backend(), normals.rows, normals.cols),
     rows.tile.entries.backend().fill(squares, 0);
   }
 
-  View gradient(Index sample) const { return gradients.row_range(sample * normals.rows, normals.rows); }
+  View gradient(Index sample) const {
+    return gradients.row_range(sample * normals.rows, normals.rows);
+  }
 
   Index samples;
   Scratch<> normals;
@@ -45,8 +47,8 @@ SampledBound::SampledBound(const BoundSetting& setting, std::uint64_t seed)
     : Bound(setting, std::max(setting.layout.inducing_count,
                               entry_curvature_width(setting.observations, setting.layout.dims))),
       seed_(seed),
- sites_{likelihood_, prior_.beta(), setting.degrees_of_freedom},
- ones_(backend_, 1, layout_.columns),
+      sites_{likelihood_, prior_.beta(), setting.degrees_of_freedom},
+      ones_(backend_, 1, layout_.columns),
       basis_(backend_, layout_.inducing_count, layout_.inducing_count),
       rotated_whitener_(backend_, basis_.rows, basis_.rows),
       mean_(backend_, layout_.columns, basis_.rows),
@@ -72,7 +74,8 @@ void SampledBound::add_sample(const Rows& rows, ConstView points, Index number, 
   const EntryArray slopes(entries);
   if (is_gaussian()) {
     entries.to_entries(sample.rotated(), mean_, slopes);
-    entries.apply(SampleResiduals{tile.y, tile.weights, slopes, *sums.residuals, share, number > 0});
+    entries.apply(
+        SampleResiduals{tile.y, tile.weights, slopes, *sums.residuals, share, number > 0});
     if (number == 0) entries.to_rows(weighted_shortfall_, tile.weights, sums.shortfalls);
   } else {
     const EntryArray precisions(entries);
@@ -99,7 +102,8 @@ void SampledBound::move_latents(const Rows& rows, const ChunkSums& sums, const B
   const Index dims = layout_.dims;
   // At a sample, and averaged over the visits: the curvature at the mean misses how the data bend
   // away from a wide posterior.
-  const PointChunk there(backend_, prior_.kernel(), sums.samples > 1 ? ConstView(sums.points) : rows.latents.mean);
+  const PointChunk there(backend_, prior_.kernel(),
+                         sums.samples > 1 ? ConstView(sums.points) : rows.latents.mean);
   const RowArray curvatures(backend_, dims * dims, count);
   const RowArray slope_variances(backend_, dims, count);
   backend_.fill(slope_variances, 0);
@@ -109,29 +113,31 @@ void SampledBound::move_latents(const Rows& rows, const ChunkSums& sums, const B
     there.slopes(q, slopes);
     there.slope_variance(q, prior_variance.data);
     backend_.multiply({rotated_whitener_, slopes, rotated});
-    backend_.apply(
-        rotated.rows, count,
-        AddSlopeVariance{{}, rotated, sums.shortfalls, prior_variance.data, slope_variances.row(q)});
+    backend_.apply(rotated.rows, count,
+                   AddSlopeVariance{
+                       {}, rotated, sums.shortfalls, prior_variance.data, slope_variances.row(q)});
   };
-  find_entry_curvatures(rows.tile.entries, sums.weights, column_precisions(), dims,
-                        slopes_there, backward.for_mean, curvatures);
+  find_entry_curvatures(rows.tile.entries, sums.weights, column_precisions(), dims, slopes_there,
+                        backward.for_mean, curvatures);
   const View diagonal(curvatures.data, dims, count, (dims + 1) * curvatures.stride);
   backend_.apply(dims, count, Combine{1, diagonal, 1, slope_variances, diagonal});
 
   const SviClock* clock = backward.clock;
   const View d_mean = sums.gradient(0);
-  if (sums.samples > 1) backend_.apply(count, dims, Combine{1, d_mean, 1, sums.gradient(1), d_mean});
+  if (sums.samples > 1)
+    backend_.apply(count, dims, Combine{1, d_mean, 1, sums.gradient(1), d_mean});
   backward.mover.step(rows.set, NewtonSteps(backend_, rows.latents, {d_mean}, curvatures),
-                      sums.samples > 1 ? &clock->sampled_rate : &clock->latent_rate, &clock->spread_rate);
+                      sums.samples > 1 ? &clock->sampled_rate : &clock->latent_rate,
+                      &clock->spread_rate);
 }
 
 void SampledBound::train_encoder(const Rows& rows, const ChunkSums& sums, double* d_weights) {
   const ChunkLatents& latents = rows.latents;
   const RowArray d_outputs(backend_, layout_.encoder.outputs(), rows.set.count);
-  backend_.apply(layout_.dims, rows.set.count,
-                 OutputGradients{sums.gradient(0), sums.gradient(1), sums.normals, latents.factor,
-                                 latents.pull, latents.precision, side().prior, rows.set,
-                                 d_outputs});
+  backend_.apply(
+      layout_.dims, rows.set.count,
+      OutputGradients{sums.gradient(0), sums.gradient(1), sums.normals, latents.factor,
+                      latents.pull, latents.precision, side().prior, rows.set, d_outputs});
   encode(rows.tile).backward(d_outputs, d_weights);
 }
 

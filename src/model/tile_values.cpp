@@ -7,10 +7,10 @@ namespace gplvm {
 ComparableValues::ComparableValues(const Tile& tile)
     : storage_(tile.entries), view(tile.weights.given() ? storage_ : tile.y) {
   if (tile.link != Link::identity) {
-    tile.entries.apply(PearsonResiduals{
-        {tile.y, tile.observed, nullptr, 0, tile.column_offsets, tile.row_offsets},
-        tile.link,
-        storage_});
+    tile.entries.apply(
+        PearsonResiduals{{tile.y, tile.observed, nullptr, 0, tile.column_offsets, tile.row_offsets},
+                         tile.link,
+                         storage_});
   } else if (tile.weights.given()) {
     tile.entries.apply(ShrinkDoubtful{tile.weights, tile.y, storage_});
   }

@@ -52,7 +52,8 @@ class Entries {
   void add_to_columns(ConstView row_side, ConstView values, View column_side,
                       Index first_column = 0) const;
   /// totals_d += sum_n values_nd row_factors_n, where null stands for ones.
-  void add_column_totals(ConstView values, double* totals, const double* row_factors = nullptr) const;
+  void add_column_totals(ConstView values, double* totals,
+                         const double* row_factors = nullptr) const;
   /// row_side_n = sum_d values_nd column_side_d
   void to_rows(ConstView column_side, ConstView values, View row_side, Write write = Write::replace,
                Index first_column = 0) const;

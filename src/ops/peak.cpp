@@ -30,7 +30,9 @@ double chain_rate(Backend& backend) {
   const Buffer<T> values(backend, backend.chunk_rows(1), 128);
   backend.fill(values, 1);
   return best_rate(backend, static_cast<double>(values.size()) * Chains::kChains * Chains::kLinks,
-                   [&] { backend.apply(values.rows, values.cols, Chains{0.5, values}); });
+                   [&] {
+                     backend.apply(values.rows, values.cols, Chains{0.5, values});
+                   });
 }
 
 double product_rate(Backend& backend) {
@@ -38,8 +40,9 @@ double product_rate(Backend& backend) {
   const Buffer<> factor(backend, size, size);
   const Buffer<> product(backend, size, size);
   backend.fill(factor, 1);
-  return best_rate(backend, static_cast<double>(size * size * size),
-                   [&] { backend.multiply({factor, factor, product}); });
+  return best_rate(backend, static_cast<double>(size * size * size), [&] {
+    backend.multiply({factor, factor, product});
+  });
 }
 
 }  // namespace

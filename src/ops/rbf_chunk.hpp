@@ -80,7 +80,7 @@ struct ChunkGradients {
   Latents<T> latents;
   T* weights;  ///< May be null.
   RbfGradientSum& kernel;
-  bool started = false;  ///< Whether the rows' gradients hold something to add to.
+  bool started = false;               ///< Whether the rows' gradients hold something to add to.
   const T* psi0_cotangent = nullptr;  ///< Per row, for the operations that know of Psi0.
 };
 

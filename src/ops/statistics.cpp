@@ -34,9 +34,9 @@ class Weighted {
 
 }  // namespace
 
-StatisticsChunk::StatisticsChunk(Backend& on, const Rbf<const double>& kernel,
-                                 ConstView whitener, const Latents<const double>& row_latents,
-                                 ConstView row_values, const double* row_weights)
+StatisticsChunk::StatisticsChunk(Backend& on, const Rbf<const double>& kernel, ConstView whitener,
+                                 const Latents<const double>& row_latents, ConstView row_values,
+                                 const double* row_weights)
     : backend(on),
       latents(row_latents),
       y(row_values),
@@ -145,7 +145,7 @@ void StatisticsVjp::add(const StatisticsChunk& chunk, ChunkGradients<double> out
   backend_.multiply({d_features_map_, chunk.whitened, cotangent});
   if (chunk.latents.variance.given()) {
     chunk.for_psi2->backward_through_pairs(chunk.features, kExpm1, pair_cotangent_, cotangent, out,
-                                          sum ? sum->remainder_ : View());
+                                           sum ? sum->remainder_ : View());
   } else {
     chunk.for_psi2->backward({Layout::feature_major, chunk.features, cotangent}, out);
   }

@@ -21,8 +21,8 @@ struct StatisticsChunk {
                   const Latents<const double>& row_latents, ConstView row_values = {},
                   const double* row_weights = nullptr);
   /// Any kernel, at points. There H is Psi1, and nothing is left beside W W^T.
-  StatisticsChunk(Backend& on, const KernelView& kernel, ConstView whitener,
-                  ConstView row_points, ConstView row_values = {});
+  StatisticsChunk(Backend& on, const KernelView& kernel, ConstView whitener, ConstView row_points,
+                  ConstView row_values = {});
 
   /// Through Psi0 and Psi1. At points, `d_psi1` must include what H gets.
   void backward(ConstView d_psi1, ChunkGradients<double>& out) const;

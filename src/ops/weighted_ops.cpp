@@ -9,12 +9,11 @@ namespace {
 
 /// What every operation here starts from.
 struct Setting {
-  Setting(Context& context, const Latents<const double>& row_latents,
-          const Rbf<const double>& rbf, const EntryPattern& pattern, ConstView chol,
-          Index columns)
+  Setting(Context& context, const Latents<const double>& row_latents, const Rbf<const double>& rbf,
+          const EntryPattern& pattern, ConstView chol, Index columns)
       : backend(context.backend()),
         latents(row_latents),
- kernel(rbf),
+        kernel(rbf),
         shape(check_rbf(backend, "mean", latents, kernel)),
         entries(checked_entries(pattern, columns)),
         whitener(backend, shape.inducing, shape.inducing),
@@ -51,15 +50,14 @@ struct Setting {
   }
 
   StatisticsChunk chunk(Index first, Index count) const {
- return {backend, kernel, whitener, row_range(latents, first, count)};
-}
+    return {backend, kernel, whitener, row_range(latents, first, count)};
+  }
 
   /// Calls visit(chunk, entries, slice), where slice(array) is an array's part for those entries.
   template <class Visit>
   void for_each_chunk_of_rows(Visit visit) const {
     for_each_chunk(shape.rows, terms.chunk_rows(), [&](Index first, Index count) {
-      visit(chunk(first, count),
-            entries.part(first, count), first,
+      visit(chunk(first, count), entries.part(first, count), first,
             [&](auto array) { return entries.part_of(array, first, count); });
     });
   }
@@ -163,7 +161,10 @@ void rbf_predict(Context& context, const Latents<const double>& latents,
   in.require_entries("out.mean", out.mean);
   in.require_entries("out.variance", out.variance);
   ColumnCoefficients coefficients(in.terms, values.mean, copy_of(in.backend, values.covariance));
-  predict_moments(in.terms, coefficients, [&](Index first, Index count, const VisitShare& visit) { visit(in.chunk(first, count), 1); }, in.entries, out);
+  predict_moments(
+      in.terms, coefficients,
+      [&](Index first, Index count, const VisitShare& visit) { visit(in.chunk(first, count), 1); },
+      in.entries, out);
 }
 
 // The variance is E f^2 - mean^2, so this is the gradient of sum (u mean + v E f^2) with v the

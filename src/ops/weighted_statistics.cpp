@@ -35,8 +35,8 @@ void RowTerms::find(const StatisticsChunk& chunk, View out) const {
   if (chunk.points) {
     backend_.fill(remainder, 0);
   } else {
-  backend_.multiply(
-      {squares_, chunk.for_psi2->rate(), remainder, Write::replace, Shortcut::none, -1});
+    backend_.multiply(
+        {squares_, chunk.for_psi2->rate(), remainder, Write::replace, Shortcut::none, -1});
   }
   backend_.apply(pair_count(), out.cols,
                  FinishRowTerms{pairs_, chunk.whitened, chunk.features, out, remainder});
@@ -78,7 +78,7 @@ void RowTerms::backward(const StatisticsChunk& chunk, ConstView d_terms, ConstVi
   }
   chunk.backward(d_psi1, out);
   chunk.for_psi2->backward({Layout::feature_major, chunk.features, d_features, d_log_features}, out,
-                          d_rate);
+                           d_rate);
 }
 
 void RowTerms::whiten(ConstView sums, View a) const {

@@ -108,7 +108,8 @@ class ColumnCoefficients {
 /// The values of one block of coefficients, or of the rows' terms that wait for all blocks.
 inline constexpr Index kBlockValues = Index{1} << 25;
 
-/// Shows `visit` one or more chunks that stand for rows [first, first + count), each with its share.
+/// Shows `visit` one or more chunks that stand for rows [first, first + count), each with its
+/// share.
 using VisitShare = std::function<void(const StatisticsChunk& chunk, double share)>;
 using RowExpectations = std::function<void(Index first, Index count, const VisitShare& visit)>;
 

@@ -18,11 +18,13 @@ Footprint estimate_footprint(const Backend& backend, const DataSurvey& survey, I
       plan.method == Method::svi ? 1 : Lbfgs::vector_count(1 + survey.rows * free_values);
   const Index groups = plan.sampled || plan.groups.empty() ? 0 : std::ranges::max(plan.groups) + 1;
   const Index entry_width = survey.sparse ? 1 : survey.columns;
-  const Index widest = std::max({m, entry_width * (survey.weighted ? q : 1), q * q,
-                                 groups > 0 ? 2 * packed_size(m) : 0});
+  const Index widest = std::max(
+      {m, entry_width * (survey.weighted ? q : 1), q * q, groups > 0 ? 2 * packed_size(m) : 0});
   const Index chunk = std::min(backend.chunk_rows(widest), round_up(survey.rows, kRowPadding));
 
-  const auto times = [](Index a, Index b) { return static_cast<double>(a) * static_cast<double>(b); };
+  const auto times = [](Index a, Index b) {
+    return static_cast<double>(a) * static_cast<double>(b);
+  };
   const double per_chunk_row = times(entry_width, survey.weighted ? q + 10 : 2) +
                                times(m, groups > 0 ? 3 * m : 12) + times(q, 2 * q + 20);
   return {times(survey.rows, 2 * (q + covariates) + covariance + std::max(q, free_values)) +
@@ -39,7 +41,8 @@ void require_room_for_fit(const Backend& backend, const Footprint& footprint, Pl
   const bool rows_on_host = backend.is_host() || rows == Place::pinned;
   const double on_host = footprint.model + (rows_on_host ? footprint.rows : 0);
   require_host_room(on_host + (backend.is_host() ? footprint.the_rest : 0), "this fit", kRemedy);
-  require_room(backend, footprint.the_rest + (rows_on_host ? 0 : footprint.rows), "this fit", kRemedy);
+  require_room(backend, footprint.the_rest + (rows_on_host ? 0 : footprint.rows), "this fit",
+               kRemedy);
 }
 
 }  // namespace gplvm

@@ -9,9 +9,9 @@ namespace gplvm {
 
 /// In float64 values.
 struct Footprint {
-  double model;      ///< On the host: the start and the result.
-  double rows;       ///< The optimiser's arrays over this worker's rows.
-  double the_rest;   ///< On the back end: q(v), the statistics and one chunk's workspace.
+  double model;     ///< On the host: the start and the result.
+  double rows;      ///< The optimiser's arrays over this worker's rows.
+  double the_rest;  ///< On the back end: q(v), the statistics and one chunk's workspace.
 };
 
 Footprint estimate_footprint(const Backend& backend, const DataSurvey& survey, Index covariates,

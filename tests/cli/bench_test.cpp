@@ -7,10 +7,12 @@ namespace {
 
 class Bench : public ProgramTest {};
 
-constexpr const char* kTiny = "bench --device cpu --seconds 0 --rows 200 --columns 4 --latent-dim 2 ";
+constexpr const char* kTiny =
+    "bench --device cpu --seconds 0 --rows 200 --columns 4 --latent-dim 2 ";
 
 TEST_F(Bench, ASweepGivesEachCombinationOnce) {
-  const Outcome result = run(kTiny + std::string("--inducing 4,8 --precision float64,float32 --json"));
+  const Outcome result =
+      run(kTiny + std::string("--inducing 4,8 --precision float64,float32 --json"));
   ASSERT_TRUE(succeeds(result));
   const auto report = nlohmann::json::parse(result.out);
   EXPECT_GT(report["devices"][0]["peak_float64"], 0);
@@ -22,7 +24,8 @@ TEST_F(Bench, ASweepGivesEachCombinationOnce) {
 }
 
 TEST_F(Bench, TheTableNamesTheDeviceAndWrongFlagsAreRefused) {
-  EXPECT_TRUE(mentions(run(kTiny + std::string("--operations svi")).out, {"cpu (", "of peak", "svi"}));
+  EXPECT_TRUE(
+      mentions(run(kTiny + std::string("--operations svi")).out, {"cpu (", "of peak", "svi"}));
   EXPECT_TRUE(fails(run("bench --operations fft"), 2, {"--operations"}));
   EXPECT_TRUE(fails(run("bench --rows 0"), 2, {"--rows"}));
 }

@@ -12,7 +12,8 @@ class Choices : public ProgramTest {
     ProgramTest::SetUp();
     std::string text = "run,t,dose,size,a,b,c\n";
     for (int n = 0; n < 20; ++n) {
-      text += (n < 10 ? "x," : "y,") + std::to_string(n % 10) + "," + std::to_string(n % 3) + "," + std::to_string(1 + n % 2);
+      text += (n < 10 ? "x," : "y,") + std::to_string(n % 10) + "," + std::to_string(n % 3) + "," +
+              std::to_string(1 + n % 2);
       for (int d = 1; d <= 3; ++d) text += "," + std::to_string((n * d) % 7);
       text += "\n";
     }
@@ -23,7 +24,9 @@ class Choices : public ProgramTest {
 
 TEST_F(Choices, FactsComeFromNamedColumnsAndNewRowsNeedThemToo) {
   const std::string facts = " --time t --sequence run --covariates dose --exposure size";
-  ASSERT_TRUE(succeeds(run("fit counts.csv" + small + "--likelihood poisson --latent full --kernel 'matern32(1-2) + linear(3)'" + facts)));
+  ASSERT_TRUE(succeeds(
+      run("fit counts.csv" + small +
+          "--likelihood poisson --latent full --kernel 'matern32(1-2) + linear(3)'" + facts)));
   const Model model = load_model("m.npz");
   EXPECT_EQ(model.column_names, (std::vector<std::string>{"a", "b", "c"}));
   EXPECT_EQ(model.latent_mean(5, 2), 2);
@@ -36,7 +39,8 @@ TEST_F(Choices, FactsComeFromNamedColumnsAndNewRowsNeedThemToo) {
 }
 
 TEST_F(Choices, FactsMayHaveAFileOfTheirOwnAndExposureMayBeTheRowsTotal) {
-  const std::string counts = "fit counts.csv" + small + "--columns a:c --likelihood negative-binomial ";
+  const std::string counts =
+      "fit counts.csv" + small + "--columns a:c --likelihood negative-binomial ";
   ASSERT_TRUE(succeeds(run(counts + "--library-size --facts counts.csv --prior-mean t,dose")));
   const Model model = load_model("m.npz");
   EXPECT_NEAR(model.row_offset(2, 0) - model.row_offset(1, 0), std::log(12.0 / 6), 1e-12);
@@ -46,7 +50,9 @@ TEST_F(Choices, FactsMayHaveAFileOfTheirOwnAndExposureMayBeTheRowsTotal) {
 
 TEST_F(Choices, StartingValuesCanBeFrozen) {
   put("z.csv", "0,0\n1,0\n0,1\n-1,0\n0,-1\n");
-  ASSERT_TRUE(succeeds(run("fit data.csv" + small + "--start-inducing z.csv --lengthscale 1 --variance 1 --freeze inducing,kernel")));
+  ASSERT_TRUE(succeeds(
+      run("fit data.csv" + small +
+          "--start-inducing z.csv --lengthscale 1 --variance 1 --freeze inducing,kernel")));
   const Model model = load_model("m.npz");
   EXPECT_EQ(model.inducing.values, (std::vector<double>{0, 0, 1, 0, 0, 1, -1, 0, 0, -1}));
   EXPECT_EQ(model.kernel, (Kernel{"rbf", {1, 1}, {1}}));

@@ -131,9 +131,11 @@ struct Stepping : Trained {
     bound.start_svi({0, layout.rows});
   }
   double step(double latent_rate = 0, Index draw_number = -1, bool move_posterior = false) {
-    backend.from_host(
-        clock.data, std::vector{SviClock{
-                        .step = draw_number, .statistics_rate = 0.2, .latent_rate = latent_rate, .sampled_rate = latent_rate, .spread_rate = latent_rate}});
+    backend.from_host(clock.data, std::vector{SviClock{.step = draw_number,
+                                                       .statistics_rate = 0.2,
+                                                       .latent_rate = latent_rate,
+                                                       .sampled_rate = latent_rate,
+                                                       .spread_rate = latent_rate}});
     bound.set_parameters(parameters.data);
     bound.svi_pass({0, layout.rows}, clock.data, parameters.data, gradient.data);
     bound.evaluate(value.data);

@@ -13,11 +13,14 @@ using ::testing::ThrowsMessage;
 struct AwkwardProblem {
   explicit AwkwardProblem(std::uint64_t seed) : random(seed) {
     const Index rows = pick(2, 60);
-    y = generate_data({.rows = rows, .columns = pick(1, 12), .latent_dim = pick(1, 3), .seed = seed}).y;
+    y = generate_data(
+            {.rows = rows, .columns = pick(1, 12), .latent_dim = pick(1, 3), .seed = seed})
+            .y;
     options = {.latent_dim = pick(1, 6),
                .inducing = pick(1, 20),
                .latent = static_cast<Latent>(chance(0.5) ? 2 : pick(0, 4)),
-               .kernel = std::array{"rbf", "rbf + linear + bias", "matern32"}[chance(0.6) ? 0 : pick(1, 2)],
+               .kernel = std::array{"rbf", "rbf + linear + bias",
+                                    "matern32"}[chance(0.6) ? 0 : pick(1, 2)],
                .likelihood = static_cast<Likelihood>(chance(0.7) ? 0 : pick(1, 4)),
                .encoder_width = 8,
                .batch_size = chance(0.3) ? pick(1, rows) : 0,
@@ -62,26 +65,31 @@ TEST(Robustness, AThousandAwkwardFitsEndInAFiniteModelUnlessNothingIsObserved) {
     const AwkwardProblem problem(seed);
     const Matrix& y = problem.y;
     if (std::ranges::all_of(y.values, [](double value) { return std::isnan(value); })) {
-      EXPECT_THAT([&] { fit(y.view(), problem.options); }, ThrowsMessage<InvalidArgument>(HasSubstr("observed entry")));
+      EXPECT_THAT([&] { fit(y.view(), problem.options); },
+                  ThrowsMessage<InvalidArgument>(HasSubstr("observed entry")));
       continue;
     }
     EXPECT_NO_THROW({
       const Model model = fit(y.view(), problem.options).model;
       model.validate();
       const Gaussians table = decode(test_context(), model, training_latents(model));
-      EXPECT_TRUE(std::ranges::all_of(table.mean.values, [](double v) { return std::isfinite(v); })) << seed;
-    }) << "seed " << seed;
+      EXPECT_TRUE(std::ranges::all_of(table.mean.values, [](double v) { return std::isfinite(v); }))
+          << seed;
+    }) << "seed "
+       << seed;
   }
 }
 
 TEST(Robustness, AFitThatCannotFitInMemoryIsRefusedWithWhatItNeeds) {
-  const SparseMatrix wide{.cols = kMaxColumns, .row_starts = {0, 1, 2}, .columns = {0, 5}, .values = {1, 2}};
+  const SparseMatrix wide{
+      .cols = kMaxColumns, .row_starts = {0, 1, 2}, .columns = {0, 5}, .values = {1, 2}};
   EXPECT_THAT([&] { fit(wide.view(), {.inducing = 2048, .device = test_device()}); },
               ThrowsMessage<Error>(AllOf(HasSubstr("GB"), HasSubstr("fewer inducing"))));
 }
 
 TEST(Robustness, SizesPastTheLimitsAreRefused) {
-  const SparseMatrix wide{.cols = kMaxColumns + 1, .row_starts = {0, 1, 2}, .columns = {0, 5}, .values = {1, 2}};
+  const SparseMatrix wide{
+      .cols = kMaxColumns + 1, .row_starts = {0, 1, 2}, .columns = {0, 5}, .values = {1, 2}};
   EXPECT_THAT([&] { fit(wide.view()); }, ThrowsMessage<InvalidArgument>(HasSubstr("columns")));
   const Matrix y = generate_data({.rows = 5}).y;
   EXPECT_THROW(fit(y.view(), {.latent_dim = kMaxLatentDim + 1}), InvalidArgument);
@@ -92,7 +100,8 @@ TEST(Robustness, EqualInducingInputsHugeLengthscalesAndNoNoiseDoNotEndARun) {
   const Matrix y = generate_data({.rows = 20, .columns = 3}).y;
   const Matrix same(4, 2, 0.5);
   for (const Method method : {Method::collapsed, Method::svi}) {
-    FitOptions options{.latent_dim = 2, .inducing = 4, .method = method, .max_steps = 6, .device = test_device()};
+    FitOptions options{
+        .latent_dim = 2, .inducing = 4, .method = method, .max_steps = 6, .device = test_device()};
     options.start = {.inducing = same.view(), .lengthscale = {1e4, 1e4}, .noise_variance = {1e-12}};
     const auto [model, summary] = fit(y.view(), options);
     model.validate();

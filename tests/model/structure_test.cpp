@@ -96,6 +96,44 @@ TEST_F(Structure, ATimePriorBridgesRunsOfEmptyRows) {
   }
 }
 
+TEST_F(Structure, EveryModeEmbedsNewRowsThatHaveTheirOwnHoles) {
+  for (const Latent latent : {point, map, bayesian, full, encoder}) {
+    const Index rows = latent == encoder ? 1000 : 200;  // An encoder has to generalise.
+    VariantProblem problem({.latent = latent, .holes = Holes::dense}, rows + 50, 12);
+    problem.options.inducing = 15;
+    problem.options.encoder_width = 32;
+    problem.options.max_steps = latent == encoder ? 1500 : 200;
+    const Model model = fit(problem.y.view().row_range(0, rows), problem.options).model;
+    const Embedding found = transform(test_context(), model, problem.y.view().row_range(rows, 50));
+    // The signal's deviation is about 0.6, and the noise's 0.05.
+    EXPECT_LT(
+        score(test_context(), model, found.as_latents(), problem.whole.view().row_range(rows, 50))
+            .rmse,
+        0.15)
+        << to_string(latent);
+  }
+}
+
+TEST_F(Structure, AKernelWithNoClosedFormIsSampledInTenDimensions) {
+  const Matrix y = generate_data({.rows = 50}).y;
+  for (const char* kernel : {"matern32", "periodic"}) {
+    const auto [model, summary] =
+        fit(y.view(), {.inducing = 8, .kernel = kernel, .max_steps = 50, .device = test_device()});
+    EXPECT_EQ(summary.method, Method::svi);
+    EXPECT_GT(model.elbo, model.elbo_trace.front());
+  }
+}
+
+TEST_F(Structure, CompleteColumnsShareOneFactorisationHoweverManyTheyAre) {
+  for (const Index columns : {1, 1000}) {
+    const Matrix y = generate_data({.rows = 20, .columns = columns}).y;
+    const Model model =
+        fit(y.view(), {.inducing = 5, .max_steps = 2, .device = test_device()}).model;
+    EXPECT_EQ(model.spectrum.rows, 1);
+    EXPECT_EQ(model.covariances.rows, 0);
+  }
+}
+
 TEST_F(Structure, TimesOutOfOrderAreRefused) {
   VariantProblem problem({.extras = "time"});
   problem.time[2] = -1;

@@ -16,8 +16,8 @@ struct LatentFormulas {
       SampleLatents,
       // newton.hpp
       ScaleColumnsByRoot, SlopeMap, RowCurvatures, Psi1Slopes, EntryCurvatures<false>,
-      EntryCurvatures<true>, AddSlopeVariance, AddPriorToSystems, SolveRows, StepLimits, MoveLatents,
-      MovePrecisions, SpreadsOfCurvatures,
+      EntryCurvatures<true>, AddSlopeVariance, AddPriorToSystems, SolveRows, StepLimits,
+      MoveLatents, MovePrecisions, SpreadsOfCurvatures,
       // encoder.hpp
       Activate, ActivateVjp, LatentsOfOutputs, OutputGradients,
       // embedding.hpp

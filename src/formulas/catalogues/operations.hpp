@@ -28,7 +28,8 @@ struct OperationFormulas {
       ReadObservations<double>, ReadObservations<float>, ReadObservations<std::uint8_t>,
       // entries.hpp
       OnDense<WeighEntries>, OnSparse<WeighEntries>, OnDense<HideUnweighted>,
-      OnSparse<HideUnweighted>, OnDense<ShrinkDoubtful>, OnSparse<ShrinkDoubtful>, OnDense<FinishVariance>, OnSparse<FinishVariance>, OnDense<SubtractRowOffsets>,
+      OnSparse<HideUnweighted>, OnDense<ShrinkDoubtful>, OnSparse<ShrinkDoubtful>,
+      OnDense<FinishVariance>, OnSparse<FinishVariance>, OnDense<SubtractRowOffsets>,
       GaussianExpectedLogLikelihood, ReadMaskedObservations<double>, ReadMaskedObservations<float>,
       ReadMaskedObservations<std::uint8_t>,
       // packed.hpp

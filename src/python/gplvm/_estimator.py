@@ -119,7 +119,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The inverse lengthscales.
     inducing_ : ndarray of shape (n_inducing, n_components)
     noise_variance_ : ndarray of shape (1,) or (n_features,)
-        In the data's own units.
+        In the data's own units. Empty if the likelihood has no noise.
     elbo_ : float
         The bound, in total nats and the data's own units.
     elbo_trace_ : ndarray
