@@ -5,29 +5,45 @@
 namespace gplvm::cuda {
 namespace {
 
-/// A warp owns 32 values of K in the columns of one residue class. Its lanes look at 32 entries at
-/// once, and then it adds those that are its own.
+constexpr int kValuesPerLane = 4;
+
+/// blockIdx.x is the row, counted from `first_row`. Writes its entries into columns x rows zeros.
 __global__ void __launch_bounds__(kBlockThreads)
-    to_columns_kernel(const SparseToColumns call, int classes) {
-  const int own_class = warp_in_grid() % classes;
-  const Index first_k = Index{warp_in_grid() / classes} * kWarpSize;
-  if (first_k >= call.out.cols) return;
-  const Index k = first_k + lane_index();
-  for (Index i = 0; i < call.pattern.rows.count; ++i) {
-    const double row_value = k < call.out.cols ? call.rows(i, k) : 0;
-    const Index end = call.pattern.end(i);
-    for (Index first = call.pattern.begin(i); first < end; first += kWarpSize) {
-      const Index e = first + lane_index();
-      const int d = e < end ? call.pattern.columns[e] - static_cast<int>(call.first_column) : -1;
-      const bool mine = d >= 0 && d < call.out.rows && d % classes == own_class;
-      const double value = mine ? call.values[e] : 0;
-      for (unsigned waiting = ballot(mine); waiting != 0; waiting &= waiting - 1) {
-        const int source = lowest_lane(waiting);
-        const int column = shuffle(d, source);
-        const double factor = shuffle(value, source);
-        if (k < call.out.cols) add_without_waiting(&call.out(column, k), factor * row_value);
+    spread_kernel(const SparseToColumns call, Index first_row, View by_column) {
+  const Index i = first_row + blockIdx.x;
+  for (Index e = call.pattern.begin(i) + threadIdx.x; e < call.pattern.end(i); e += kBlockThreads) {
+    const Index d = call.pattern.columns[e] - call.first_column;
+    if (d >= 0 && d < by_column.rows) by_column(d, blockIdx.x) = call.values[e];
+  }
+}
+
+/// A warp owns one column and 128 values of K. It looks at 32 rows at once, and adds those that
+/// have an entry.
+__global__ void __launch_bounds__(kBlockThreads)
+    to_columns_kernel(ConstView by_column, ConstView rows, View out) {
+  const Index d = warp_in_grid();
+  if (d >= out.rows) return;
+  const Index first_k = Index{blockIdx.y} * kValuesPerLane * kWarpSize + lane_index();
+  double totals[kValuesPerLane] = {};
+  const auto read = [&](Index i) { return i < by_column.cols ? by_column(d, i) : 0; };
+  double next = read(lane_index());
+  for (Index first = 0; first < by_column.cols; first += kWarpSize) {
+    const double value = next;
+    next = read(first + kWarpSize + lane_index());
+    for (unsigned waiting = ballot(value != 0); waiting != 0; waiting &= waiting - 1) {
+      const int source = lowest_lane(waiting);
+      const double factor = shuffle(value, source);
+#pragma unroll
+      for (int v = 0; v < kValuesPerLane; ++v) {
+        const Index k = first_k + v * kWarpSize;
+        if (k < out.cols) totals[v] += factor * rows(first + source, k);
       }
     }
+  }
+#pragma unroll
+  for (int v = 0; v < kValuesPerLane; ++v) {
+    const Index k = first_k + v * kWarpSize;
+    if (k < out.cols && totals[v] != 0) out(d, k) += totals[v];
   }
 }
 
@@ -70,10 +86,19 @@ Index blocks_per_item(const Queue& queue, Index items) {
 }  // namespace
 
 void run_kernel(const Queue& queue, const SparseToColumns& call) {
-  const Index strips = divide_up(call.out.cols, kWarpSize);
-  const Index classes = std::min<Index>(blocks_per_item(queue, strips) * 2, kWarpSize);
-  launch(queue, to_columns_kernel, divide_up(strips * classes, kWarpsPerBlock), 1, kBlockThreads,
-         call, static_cast<int>(classes));
+  // A dense copy of a few rows gives every column its entries in order, with no sort.
+  constexpr Index kMostValues = Index{1} << 24;
+  const Index rows = call.pattern.rows.count;
+  const Index rows_at_once = std::clamp<Index>(kMostValues / call.out.rows, 1, 2048);
+  const Scratch storage(queue.memory, call.out.rows, rows_at_once);
+  for (Index first = 0; first < rows; first += rows_at_once) {
+    const View by_column(storage.data, call.out.rows, std::min(rows_at_once, rows - first));
+    queue.zero(by_column);
+    launch(queue, spread_kernel, by_column.cols, 1, kBlockThreads, call, first, by_column);
+    launch(queue, to_columns_kernel, divide_up(call.out.rows, kWarpsPerBlock),
+           divide_up(call.out.cols, kValuesPerLane * kWarpSize), kBlockThreads,
+           ConstView(by_column), call.rows.row_range(first, by_column.cols), call.out);
+  }
 }
 
 void run_kernel(const Queue& queue, const SparseToRows& call) {
