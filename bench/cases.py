@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 
 Settings = dict[str, int | float | str]
 
-SUITES = ("cpu", "gpu", "smoke")
-
 
 @dataclass(frozen=True)
 class Case:
@@ -26,13 +24,13 @@ DTYPES = {"f64": "float64", "f32": "float32"}
 VARIANCES = {"narrow": 1e-3, "wide": 1.0}
 
 
-def _operations(shape: Settings, kernel_rows: int) -> Iterator[Case]:
+def operations(shape: Settings, kernel_rows: int, psi_peers: tuple[str, ...]) -> Iterator[Case]:
     settings: Settings
     for precision, dtype in DTYPES.items():
-        peers = (*ARRAY_PEERS, "gpy") if dtype == "float64" else ARRAY_PEERS
+        peers = (*ARRAY_PEERS, *(p for p in psi_peers if p != "gpy" or dtype == "float64"))
         for width, variance in VARIANCES.items():
             settings = shape | {"dtype": dtype, "variance": variance}
-            yield Case(f"psi-{precision}-{width}", "psi", settings, peers, 3)
+            yield Case(f"psi-{precision}-{width}", "psi", settings, peers, 4)
     for width, variance in VARIANCES.items():
         settings = shape | {"d": 12, "variance": variance}
         yield Case(f"statistics-{width}", "statistics", settings, ARRAY_PEERS, 3)
@@ -41,7 +39,7 @@ def _operations(shape: Settings, kernel_rows: int) -> Iterator[Case]:
         yield Case(f"kernel-{precision}", "kernel", settings, ARRAY_PEERS, 2)
 
 
-def _steps() -> Iterator[Case]:
+def steps() -> Iterator[Case]:
     wide: Settings = {"n": 10_240, "d": 784, "m": 100, "q": 10, "batch": 1024, "steps": 100}
     small: Settings = {"n": 1000, "d": 12, "m": 25, "q": 10, "batch": 100, "steps": 2000}
     yield Case("svi-d784", "svi", wide, GPYTORCH_PEERS, 200)
@@ -49,7 +47,7 @@ def _steps() -> Iterator[Case]:
     yield Case("svi-d784-masked", "svi", wide | {"missing": 0.3}, GPYTORCH_PEERS, 20)
 
 
-def _large_cpu() -> Iterator[Case]:
+def large_cpu() -> Iterator[Case]:
     step: Settings = {"d": 50, "m": 128, "q": 10, "batch": 1024, "steps": 500}
     yield Case("svi-large", "svi", step | {"n": 10**6}, GPYTORCH_PEERS, 20)
     for power in (4, 5, 6, 7):
@@ -59,14 +57,14 @@ def _large_cpu() -> Iterator[Case]:
         yield Case(f"rows-full-1e{power}", "collapsed", full | rows, seeds=1)
 
 
-def _large_gpu() -> Iterator[Case]:
+def large_gpu() -> Iterator[Case]:
     yield Case("epoch-1e7", "epoch", {"n": 10**7})
     yield Case("epoch-1e7-data", "epoch", {"n": 10**7, "resident": 2 * 10**9})
     yield Case("epoch-1e7-all", "epoch", {"n": 10**7, "resident": 1})
     yield Case("epoch-1e8", "epoch", {"n": 10**8}, seeds=1)
 
 
-def _choices() -> Iterator[Case]:
+def choices() -> Iterator[Case]:
     wide: Settings = {"n": 4096, "d": 784, "m": 100, "q": 10, "batch": 1024, "steps": 50}
     peers = GPYTORCH_PEERS[:1]
     for latent in ("point", "map", "full", "encoder"):
@@ -79,19 +77,19 @@ def _choices() -> Iterator[Case]:
     yield Case("single-cell", "svi", cells, GPYTORCH_PEERS[1:], 200, seeds=1)
 
 
-def _weighted(n: int) -> Iterator[Case]:
+def weighted(n: int) -> Iterator[Case]:
     shape: Settings = {"n": n, "q": 10}
     yield Case("weighted-dense", "weighted", shape | {"d": 100, "m": 64})
     yield Case("weighted-sparse", "weighted", shape | {"d": 2000, "m": 32, "density": 0.01})
 
 
-def _ratings() -> Iterator[Case]:
+def ratings() -> Iterator[Case]:
     for name, spread in (("ratings", 1), ("ratings-spread", 10)):
         settings: Settings = {"m": 32, "q": 10, "spread": spread}
         yield Case(name, "ratings", settings, data="movielens_small/ratings.csv")
 
 
-def _oil() -> Iterator[Case]:
+def oil() -> Iterator[Case]:
     default = Case("oil-default", "fit", {"m": 50, "q": 10}, seeds=5, data="oil_flow/train.csv")
     yield default
     yield replace(
@@ -99,32 +97,21 @@ def _oil() -> Iterator[Case]:
         name="oil-8400",
         settings=default.settings | {"bound": 8400},
         peers=("gpy",),
-        target=20,
+        target=50,
     )
 
 
-def _collapsed(n: int, m: int, steps: int) -> Case:
+def new_rows() -> Iterator[Case]:
+    yield Case(
+        "new-rows",
+        "new-rows",
+        {"n": 1000, "d": 12, "m": 50, "q": 10, "steps": 300},
+        ("gpy",),
+        50,
+        seeds=1,
+    )
+
+
+def collapsed(n: int, m: int, steps: int) -> Case:
     settings: Settings = {"n": n, "d": 12, "m": m, "q": 10, "steps": steps}
     return Case("collapsed", "collapsed", settings, ("gpy",))
-
-
-def _shrunk(case: Case) -> Case:
-    limits = {"n": 600, "m": 20, "d": 30, "batch": 64, "steps": 20}
-    small = {k: min(int(case.settings[k]), v) for k, v in limits.items() if k in case.settings}
-    return replace(case, settings=case.settings | small, target=None)
-
-
-def suite(name: str) -> list[Case]:
-    """The cases, most important first, because a time budget drops the last ones."""
-    if name == "gpu":
-        shape: Settings = {"n": 1_000_000, "m": 128, "q": 10}
-        cases = [*_operations(shape, 1_000_000), *_weighted(100_000), *_steps()]
-        cases += [_collapsed(100_000, 128, 20), *_large_gpu()]
-        # The other targets are set against peers on two CPU cores.
-        return [case if case.workload == "psi" else replace(case, target=None) for case in cases]
-    shape = {"n": 20_480, "m": 100, "q": 10}
-    generated = [*_operations(shape, 100_000), *_weighted(20_480), *_steps()]
-    generated.append(_collapsed(1000, 50, 200))
-    if name == "smoke":
-        return [_shrunk(case) for case in generated]
-    return [*generated, *_ratings(), *_oil(), *_choices(), *_large_cpu()]

@@ -20,9 +20,10 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import report
-from cases import SUITES, Case, Settings, suite
+from cases import Case, Settings
 from peers import PEERS, why_unavailable
 from processes import Gplvm, Record, RunError, Worker
+from suites import SUITES, suite
 
 ROOT = Path(__file__).resolve().parent.parent
 # The relative difference in norm, over each result, that still counts as the same values.
@@ -42,7 +43,7 @@ class Comparison:
         self.options = options
         self.deadline = time.monotonic() + options.budget
         self.gplvm = Gplvm(options.bench, options.library_path, options.timeout)
-        self.workers = {peer: Worker(peer, options.device) for peer in options.peers}
+        self.workers = {peer: Worker(peer, options.device, options.simd) for peer in options.peers}
         self.versions: Record = {}
 
     def ask(self, peer: str, verb: str, **arguments: object) -> Record:
@@ -58,6 +59,7 @@ class Comparison:
 
     def settings_for(self, case: Case) -> Settings:
         settings = case.settings | {"device": self.options.device, "threads": self.options.threads}
+        settings["simd"] = self.options.simd
         if case.workload in ("psi", "statistics", "weighted", "kernel"):
             settings["seconds"] = self.options.seconds
         if case.data:
@@ -133,6 +135,7 @@ def parse_options() -> argparse.Namespace:
     add("--peers", nargs="*", choices=list(PEERS), default=list(PEERS), help="none: gplvm alone")
     add("--device", default="cpu", help="cpu, cuda or cuda:N")
     add("--threads", type=int, default=0, help="hold every side to this many cores")
+    add("--simd", choices=("best", "avx2"), default="best", help="hold every side to AVX2")
     add("--rounds", type=int, default=3, help="turns that each side takes (3)")
     add("--seconds", type=float, default=0.5, help="least time of a turn (0.5)")
     add("--search-seconds", type=float, default=15, help="try no further variant after this (15)")
@@ -166,7 +169,7 @@ def main() -> int:
     cases = choose_cases(options)
     if options.list:
         for case in cases:
-            print(f"{case.name:18}", case.workload, *(f"{k}={v}" for k, v in case.settings.items()))
+            print(f"{case.name:26}", case.workload, *(f"{k}={v}" for k, v in case.settings.items()))
         return 0
     if not options.bench.is_file():
         sys.exit(f"{options.bench} is absent; run ./build.sh build, or pass --bench")
@@ -182,7 +185,7 @@ def main() -> int:
     try:
         for case in cases:
             if case.data and not (options.data_dir / case.data).exists():
-                print(f"{case.name:18} skipped: no {case.data} in --data-dir, {options.data_dir}")
+                print(f"{case.name:26} skipped: no {case.data} in --data-dir, {options.data_dir}")
                 continue
             with tempfile.TemporaryDirectory() as folder:
                 results.append(comparison.measure(case, Path(folder)))

@@ -1,6 +1,7 @@
 // gplvm_bench WORKLOAD [KEY=VALUE ...] [--benchmark_OPTION ...]
 #include <benchmark/benchmark.h>
 #include <dlfcn.h>
+#include <hwy/targets.h>
 
 #include <algorithm>
 #include <cmath>
@@ -47,11 +48,13 @@ void dump(const Settings& settings, const std::string& name, const Matrix& matri
 
 namespace {
 
-const Settings kCommon{{{"device", "cpu"}, {"threads", "0"}, {"seed", "0"}, {"dump", ""}}};
+const Settings kCommon{
+    {{"device", "cpu"}, {"threads", "0"}, {"seed", "0"}, {"dump", ""}, {"simd", "best"}}};
 
 std::vector<Workload> all_workloads() {
   std::vector<Workload> all = operation_workloads();
   for (const Workload& workload : training_workloads()) all.push_back(workload);
+  for (const Workload& workload : prediction_workloads()) all.push_back(workload);
   return all;
 }
 
@@ -94,10 +97,16 @@ void run(const std::string& name, const std::vector<std::string>& words) {
     setting->second = word.substr(equals + 1);
   }
 
+  if (settings.text("simd") == "avx2") {
+    hwy::DisableTargets(HWY_AVX2 - 1);  // Better targets have lower bits.
+  } else if (settings.text("simd") != "best") {
+    throw InvalidArgument("simd must be best or avx2");
+  }
   benchmark::AddCustomContext("device", settings.open_context().description());
   benchmark::AddCustomContext("blas", blas_description());
   workload->add(settings);
   benchmark::RunSpecifiedBenchmarks();
+  benchmark::ClearRegisteredBenchmarks();
   benchmark::Shutdown();
 }
 

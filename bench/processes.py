@@ -48,13 +48,26 @@ class Gplvm:
         output = json.loads(done.stdout)
         self.versions = {key: output["context"][key] for key in ("device", "blas")}
         counters = "multiply_adds exponentials workspace_bytes elbo steps evaluations".split()
-        counters += ["peak_memory_bytes", "fit_seconds"]
+        counters += ["peak_memory_bytes", "fit_seconds", "error"]
         passes = {
             run["name"].split("/")[0]: {"seconds": run["real_time"] / 1000}
             | {key: run[key] for key in counters if key in run}
             for run in output["benchmarks"]
         }
+        if workload == "race":
+            curve = [(run["seconds"], run["error"]) for run in passes.values()]
+            return {"seconds": passes["total"]["seconds"], "curve": curve}
         return passes.pop("total") | passes
+
+
+# What holds the peers' libraries to AVX2.
+AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
 
 
 def _peer_environment() -> dict[str, str]:
@@ -72,7 +85,8 @@ def _peer_environment() -> dict[str, str]:
 class Worker:
     """Lives across cases, to import and compile once. After an error it starts afresh."""
 
-    def __init__(self, peer: str, device: str) -> None:
+    def __init__(self, peer: str, device: str, simd: str) -> None:
+        self._environment = _peer_environment() | (AVX2 if simd == "avx2" else {})
         self._command = [sys.executable, "-m", "peers.worker", peer, device]
         self._process: subprocess.Popen[str] | None = None
         self.timed_out = False  # Such a peer would use up the others' time in every case.
@@ -87,7 +101,7 @@ class Worker:
                 stdout=subprocess.PIPE,
                 text=True,
                 cwd=Path(__file__).parent,
-                env=_peer_environment(),
+                env=self._environment,
                 start_new_session=True,  # So that its compilers can be stopped with it.
             )
         requests, replies = self._process.stdin, self._process.stdout

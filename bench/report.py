@@ -35,6 +35,23 @@ def describe_machine() -> Record:
     }
 
 
+def _seconds_to(error: float, sample: Record) -> float:
+    return float(min(seconds for seconds, reached in sample["curve"] if reached <= error))
+
+
+def _settle_race(ours: Record, peer: Record) -> None:
+    """The finishing line is just above the least error that both sides reach."""
+    sides = ours["samples"][0], peer["samples"][0]
+    least = [min(error for _, error in side["curve"]) for side in sides]
+    line = 1.02 * max(least)
+    own, other = (_seconds_to(line, side) for side in sides)
+    peer.update(median=other, min=other, max=other, speedup=other / own)
+    peer["variant"] = (
+        f"to an error of {line:.4f}, gplvm in {_duration(own)}; "
+        f"least errors {least[1]:.4f} and gplvm's {least[0]:.4f}"
+    )
+
+
 def summarise(sides: dict[str, Record]) -> None:
     """Adds medians and speed-ups. There is none where gplvm failed or the values disagree."""
     for side in sides.values():
@@ -45,6 +62,8 @@ def summarise(sides: dict[str, Record]) -> None:
     for side in sides.values():
         if side is not ours and "median" in side and "wrong" not in side and "problem" not in ours:
             side["speedup"] = side["median"] / ours["median"]
+            if "curve" in side["samples"][0]:
+                _settle_race(ours, side)
 
 
 def _duration(seconds: float) -> str:
@@ -58,7 +77,7 @@ def _notes(side: Record, workload: str) -> str:
         return float(statistics.median(sample[key] for sample in samples))
 
     notes = [side[key] for key in ("wrong", "problem", "variant") if side.get(key)]
-    for name in ("forward", "backward", "predict"):
+    for name in ("forward", "backward", "predict", "transform", "impute", "save", "load"):
         if samples and name in samples[0]:
             seconds = statistics.median(sample[name]["seconds"] for sample in samples)
             notes.append(f"{name} {_duration(seconds)}")
@@ -66,6 +85,8 @@ def _notes(side: Record, workload: str) -> str:
         notes.append(f"differs by {side['difference']:.0e}")
     if samples and workload == "fit":
         notes.append(f"{median('elbo'):.0f} nats, {median('evaluations'):.0f} evaluations")
+    if samples and workload == "new-rows":
+        notes.append(f"RMSE {median('error'):.4f} on the holes")
     if samples and workload == "ratings":
         notes.append(f"peak host memory {median('peak_memory_bytes') / 1e6:.0f} MB")
     if samples and workload == "collapsed":
@@ -77,7 +98,7 @@ def _notes(side: Record, workload: str) -> str:
     return "; ".join(notes)
 
 
-HEADER = f"{'case':18} {'side':16} {'median':>10} {'range':>6} {'speed-up':>8} {'target':11} notes"
+HEADER = f"{'case':26} {'side':16} {'median':>10} {'range':>6} {'speed-up':>8} {'target':11} notes"
 
 
 def table_rows(result: Record) -> str:
@@ -95,6 +116,6 @@ def table_rows(result: Record) -> str:
         case = result["name"] if name == "gplvm" else ""
         notes = _notes(side, result["workload"])
         rows.append(
-            f"{case:18} {name:16} {median:>10} {spread:>6} {speedup:>8} {verdict:11} {notes}"
+            f"{case:26} {name:16} {median:>10} {spread:>6} {speedup:>8} {verdict:11} {notes}"
         )
     return "\n".join(rows)

@@ -5,90 +5,14 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <limits>
 #include <memory>
-#include <random>
 
-#include "gplvm/by_name.hpp"
 #include "gplvm/io.hpp"
-#include "workload.hpp"
+#include "gplvm/predict.hpp"
+#include "tables.hpp"
 
 namespace gplvm::bench {
 namespace {
-
-/// Each column is a sinusoid of three latent coordinates, plus noise.
-Matrix generate_data(Index n, Index d, std::uint64_t seed) {
-  std::mt19937_64 random(seed);
-  std::normal_distribution<double> normal;
-  Matrix waves(d, 4);
-  for (double& value : waves.values) value = 0.7 * normal(random);
-  Matrix y(n, d);
-  for (Index i = 0; i < n; ++i) {
-    const double x[] = {normal(random), normal(random), normal(random), 1};
-    for (Index j = 0; j < d; ++j) {
-      double phase = 0;
-      for (Index k = 0; k < waves.cols; ++k) phase += waves(j, k) * x[k];
-      y(i, j) = std::sin(phase) + 0.1 * normal(random);
-    }
-  }
-  return y;
-}
-
-Matrix read_data(const std::string& path) {
-  const Table table = read_table(path);
-  Matrix y(table.rows(), table.cols());
-  const auto copy = [&](const auto& view) {
-    for (Index i = 0; i < y.rows; ++i) std::copy_n(view.row(i), y.cols, y.view().row(i));
-  };
-  std::visit(copy, table.dense());
-  return y;
-}
-
-/// Data with whatever keeps it alive.
-struct OwnedData {
-  Data data;
-  std::shared_ptr<const void> storage;
-};
-
-OwnedData dense_data(const Settings& settings, double missing, Likelihood likelihood) {
-  const std::string& path = settings.text("data");
-  const auto y = std::make_shared<Matrix>(
-      path.empty() ? generate_data(settings.count("n"), settings.count("d"), settings.seed())
-                   : read_data(path));
-  std::mt19937_64 random(settings.seed() + 1);
-  std::bernoulli_distribution hide(missing);
-  for (double& value : y->values) {
-    if (likelihood == Likelihood::bernoulli) value = value > 0 ? 1 : 0;
-    if (likelihood == Likelihood::poisson || likelihood == Likelihood::negative_binomial)
-      value = std::poisson_distribution<int>(std::exp(value))(random);
-    if (hide(random)) value = std::numeric_limits<double>::quiet_NaN();
-  }
-  dump(settings, "in.y", *y);
-  return {y->view(), y};
-}
-
-/// Generated rows as floats. They repeat after a while, which no step's time depends on.
-OwnedData long_data(const Settings& settings) {
-  const Index rows = settings.count("n");
-  const Matrix distinct =
-      generate_data(std::min<Index>(rows, 100'003), settings.count("d"), settings.seed());
-  const auto y = std::make_shared<std::vector<float>>();
-  const auto size = static_cast<std::size_t>(rows * distinct.cols);
-  y->reserve(size);
-  while (y->size() < size) {
-    y->insert(y->end(), distinct.values.data(),
-              distinct.values.data() + std::min(distinct.values.size(), size - y->size()));
-  }
-  return {MatrixView<const float>(y->data(), rows, distinct.cols), y};
-}
-
-OwnedData chosen_data(const Settings& settings, double missing = 0,
-                      Likelihood likelihood = Likelihood::gaussian) {
-  if (settings.count("long", 0) == 0) return dense_data(settings, missing, likelihood);
-  if (missing > 0 || !settings.text("data").empty())
-    throw InvalidArgument("long is for complete, generated data");
-  return long_data(settings);
-}
 
 /// Deals each row's entries out to `copies` rows.
 SparseMatrix spread_rows(const SparseMatrix& matrix, Index copies) {
@@ -110,14 +34,6 @@ double peak_memory_bytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return 1024 * static_cast<double>(usage.ru_maxrss);
-}
-
-FitOptions options_from(const Settings& settings) {
-  return {.latent_dim = settings.count("q"),
-          .inducing = settings.count("m"),
-          .device = settings.device(),
-          .threads = settings.threads(),
-          .seed = settings.seed()};
 }
 
 FitOptions fixed_steps(const Settings& settings, Method method, Index steps) {
@@ -170,12 +86,9 @@ void add_fits(const OwnedData& y, FitOptions options,
 void add_svi(const Settings& settings) {
   FitOptions options = fixed_steps(settings, Method::svi, settings.count("steps"));
   options.batch_size = settings.count("batch");
-  for (const char* name : {"covariance", "latent", "likelihood", "noise_per_column"})
-    set_option(options, name, settings.text(name));
-  add_fits(chosen_data(settings, settings.fraction("missing"), options.likelihood), options,
-           [](const FitResult& result, double) {
-             return result.summary.training_seconds / static_cast<double>(result.summary.steps);
-           });
+  add_fits(chosen_data(settings), options, [](const FitResult& result, double) {
+    return result.summary.training_seconds / static_cast<double>(result.summary.steps);
+  });
 }
 
 double seconds_per_evaluation(const FitResult& result, double) {
@@ -218,11 +131,35 @@ void add_fit(const Settings& settings) {
   });
 }
 
-/// `data` names a CSV or .npy table to use in place of n x d generated values. `long=1` makes
-/// those quickly, for millions of rows, and gives the peers none.
-Settings defaults(std::map<std::string, std::string> own) {
-  own.insert({{"n", "1000"}, {"d", "12"}, {"m", "50"}, {"q", "10"}, {"data", ""}, {"long", "0"}});
-  return {std::move(own)};
+/// Default fits of ever more steps, each with its error on a second measurement of the table.
+void add_race(const Settings& settings) {
+  Matrix repeat;
+  const Matrix y =
+      generate_data(settings.count("n"), settings.count("d"), settings.seed(), &repeat);
+  dump(settings, "in.y", y);
+  dump(settings, "in.repeat", repeat);
+  Context context = settings.open_context();
+  FitOptions options = options_from(settings);
+  const auto add = [](const std::string& name, double seconds, double error) {
+    const auto report = [=](benchmark::State& state) {
+      for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(seconds);
+      state.counters["error"] = error;
+    };
+    benchmark::RegisterBenchmark(name.c_str(), report)
+        ->UseManualTime()
+        ->Iterations(1)
+        ->Unit(benchmark::kMillisecond);
+  };
+  options.max_steps = 1;
+  fit(first_rows(y.view()), options);
+  for (;; options.max_steps += (options.max_steps + 1) / 2) {
+    const auto [model, summary] = fit(y.view(), options);
+    const double error = score(context, model, {model.latent_mean.view()}, repeat.view()).rmse;
+    const bool last = summary.stop_reason != StopReason::step_limit ||
+                      summary.seconds > settings.number("most_seconds");
+    add(last ? "total" : "steps-" + std::to_string(options.max_steps), summary.seconds, error);
+    if (last) return;
+  }
 }
 
 }  // namespace
@@ -230,15 +167,7 @@ Settings defaults(std::map<std::string, std::string> own) {
 std::vector<Workload> training_workloads() {
   return {
       {"svi", "one SVI step, with its sampling and updates",
-       defaults({{"m", "25"},
-                 {"batch", "100"},
-                 {"steps", "1000"},
-                 {"missing", "0"},
-                 {"covariance", "auto"},
-                 {"latent", "bayesian"},
-                 {"likelihood", "gaussian"},
-                 {"noise_per_column", "false"}}),
-       add_svi},
+       model_defaults({{"m", "25"}, {"batch", "100"}, {"steps", "1000"}}), add_svi},
       {"epoch",
        "one pass of SVI over all rows, of which `resident` bytes may stay on a GPU",
        {{{"n", "1e6"},
@@ -249,13 +178,17 @@ std::vector<Workload> training_workloads() {
          {"resident", "0"}}},
        add_epoch},
       {"collapsed", "one evaluation of the collapsed bound and its gradient, under L-BFGS",
-       defaults({{"steps", "100"}}), add_collapsed},
+       model_defaults({{"steps", "100"}}), add_collapsed},
       {"ratings",
        "the same over the triples in `data`, dealt out to `spread` times the rows",
        {{{"data", ""}, {"spread", "1"}, {"m", "32"}, {"q", "10"}, {"steps", "3"}}},
        add_ratings},
       {"fit", "a whole default fit, stopped when it reaches `bound` nats",
-       defaults({{"bound", "inf"}}), add_fit},
+       model_defaults({{"bound", "inf"}}), add_fit},
+      {"race",
+       "fits of ever more steps, until one takes `most_seconds`, with their held-out errors",
+       {{{"n", "1000"}, {"d", "12"}, {"m", "50"}, {"q", "10"}, {"most_seconds", "1"}}},
+       add_race},
   };
 }
 

@@ -38,6 +38,7 @@ struct Workload {
 
 std::vector<Workload> operation_workloads();
 std::vector<Workload> training_workloads();
+std::vector<Workload> prediction_workloads();
 
 /// Writes the `dump` folder's NAME.ROWSxCOLS.f64, if there is such a folder. The peers read their
 /// inputs from these files and check their results against them.

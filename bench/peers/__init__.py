@@ -15,6 +15,8 @@ PEERS = {
     "jax": Peer("with_jax", ("jax", "jaxlib")),
     "torch-compile": Peer("with_torch", ("torch",)),
     "torch": Peer("with_torch", ("torch",)),
+    "keops": Peer("with_keops", ("pykeops", "torch")),
+    "gpflow": Peer("with_gpflow", ("gpflow", "tensorflow"), runs_on_gpu=False),
     "gpy": Peer("with_gpy", ("GPy", "threadpoolctl"), runs_on_gpu=False),
     "gpytorch-float64": Peer("with_gpytorch", ("gpytorch", "torch")),
     "gpytorch-float32": Peer("with_gpytorch", ("gpytorch", "torch")),

@@ -57,11 +57,13 @@ class Operation:
     def _powers(self, z: Any) -> Any:
         return self.xp.concatenate([self.xp.ones_like(z[:, :1]), z, z * z], axis=1).T
 
-    def _gaussian(self, log_scale: Any, precision: Any, mean: Any, powers: Any) -> Any:
-        """exp(log_scale_n - sum_q precision_nq (mean_nq - z_q)^2) for each z behind `powers`."""
+    def _features(self, log_scale: Any, precision: Any, mean: Any) -> Any:
+        """Times a z's powers, these give log_scale_n - sum_q precision_nq (mean_nq - z_q)^2."""
         constant = log_scale - (precision * mean * mean).sum(1)[:, None]
-        features = self.xp.concatenate([constant, 2 * precision * mean, -precision], axis=1)
-        return self.xp.exp(features @ powers)
+        return self.xp.concatenate([constant, 2 * precision * mean, -precision], axis=1)
+
+    def sum_exponentials(self, features: Any, powers: Any) -> Any:
+        return self.xp.exp(features @ powers).sum(0)
 
     def columns(self, parameters: Arrays) -> Arrays:
         z = parameters["inducing"]
@@ -79,15 +81,17 @@ class Operation:
         log_signal = xp.log(columns["signal"])
         if self.workload == "kernel":
             precision = xp.ones_like(mean) * (0.5 / square)
-            return {"k": self._gaussian(log_signal, precision, mean, columns["singles"])}, {}
+            return {
+                "k": xp.exp(self._features(log_signal, precision, mean) @ columns["singles"])
+            }, {}
 
-        def expectation(order: int, powers: Any) -> Any:
+        def features(order: int) -> Any:
             spread = order * rows["variance"]
             log_scale = order * log_signal - 0.5 * xp.log1p(spread / square).sum(1)[:, None]
-            return self._gaussian(log_scale, 0.5 * order / (spread + square), mean, powers)
+            return self._features(log_scale, 0.5 * order / (spread + square), mean)
 
-        psi1 = expectation(1, columns["singles"])
-        sums = {"pairs": expectation(2, columns["pairs"]).sum(0)}
+        psi1 = xp.exp(features(1) @ columns["singles"])
+        sums = {"pairs": self.sum_exponentials(features(2), columns["pairs"])}
         if self.workload == "statistics":
             return {}, sums | {"projection": psi1.T @ rows["y"]}
         return {"psi0": xp.ones_like(mean[:, :1]) * columns["signal"], "psi1": psi1}, sums

@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 from .formulas import ROW_INPUTS
 from .problem import Arrays, Problem, Variant, WholeFit
+from .race import FinishedError, Race
 
 CORES = len(os.sched_getaffinity(0))
 THREADS = sorted({1, CORES})  # On small matrices, one BLAS thread can be the faster.
@@ -44,12 +45,12 @@ def psi_variants(problem: Problem) -> Iterator[Variant]:
         yield Variant(f"chunk {size}", partial(run, size), results)
 
 
-def make_model(problem: Problem, seed: int) -> Any:
-    y = problem.read("in")["y"]
+def make_model(problem: Problem, seed: int, y: Any = None) -> Any:
+    if y is None:
+        y = problem.read("in")["y"]
+        y = y - y.mean(0)
     np.random.seed(seed)  # noqa: NPY002 (GPy draws from the global generator.)
-    return GPy.models.BayesianGPLVM(
-        y - y.mean(0), problem.size("q"), num_inducing=problem.size("m")
-    )
+    return GPy.models.BayesianGPLVM(y, problem.size("q"), num_inducing=problem.size("m"))
 
 
 def collapsed_variants(problem: Problem) -> Iterator[Variant]:
@@ -63,10 +64,6 @@ def collapsed_variants(problem: Problem) -> Iterator[Variant]:
 
     for threads in THREADS:
         yield Variant(f"{threads} BLAS threads", partial(run, threads))
-
-
-class FinishedError(Exception):
-    """Leaves SciPy's optimiser."""
 
 
 def fit_to_bound(problem: Problem, threads: int, seed: int) -> dict[str, Any]:
@@ -94,12 +91,52 @@ def fit_to_bound(problem: Problem, threads: int, seed: int) -> dict[str, Any]:
     }
 
 
+def run_race(problem: Problem, threads: int, seed: int) -> dict[str, Any]:
+    with POOLS.limit(limits=threads), suppress(FinishedError):
+        race = Race(problem)
+        model = make_model(problem, seed, race.y)
+
+        def predict() -> Any:
+            return (
+                model.kern.K(model.X.mean.values, model.Z.values) @ model.posterior.woodbury_vector
+            )
+
+        def objective(point: Any) -> Any:
+            result = model._objective_grads(point)
+            race.check(predict)
+            return result
+
+        race.check(predict)
+        fmin_l_bfgs_b(objective, model.optimizer_array, maxfun=10**6, maxiter=10**6)
+        race.check(predict, last=True)
+    return race.result()
+
+
+def infer_new_rows(problem: Problem, seed: int) -> dict[str, Any]:
+    """With holes, infer_newX takes one row at a time."""
+    arrays, n = problem.read("in"), problem.size("n")
+    offset = arrays["y"][:n].mean(0)
+    y, holed = arrays["y"] - offset, arrays["holed"][n:] - offset
+    with POOLS.limit(limits=1):
+        model = make_model(problem, seed, y[:n])
+        model.optimize(max_iters=problem.size("steps"))
+        start = time.perf_counter()
+        latents = [model.infer_newX(row[None])[0] for row in holed]
+        seconds = time.perf_counter() - start
+    psi1 = np.vstack([model.kern.psi1(model.Z, latent) for latent in latents])
+    errors = (psi1 @ model.posterior.woodbury_vector - y[n:])[np.isnan(holed)]
+    return {"seconds": seconds, "error": float(np.sqrt(np.mean(errors**2)))}
+
+
 def variants(problem: Problem) -> Iterator[Variant | WholeFit]:
     if problem.workload == "psi":
         yield from psi_variants(problem)
     elif problem.workload == "collapsed":
         yield from collapsed_variants(problem)
+    elif problem.workload == "new-rows":
+        yield WholeFit(partial(infer_new_rows, problem))
     else:
         evaluations = dict(zip(THREADS, collapsed_variants(problem), strict=True))
-        threads = min(THREADS, key=lambda count: evaluations[count].seconds_per_run(1))
-        yield WholeFit(partial(fit_to_bound, problem, threads))
+        threads = min(THREADS, key=lambda count: evaluations[count].seconds_per_run(0.3))
+        fit = run_race if problem.workload == "race" else fit_to_bound
+        yield WholeFit(partial(fit, problem, threads))

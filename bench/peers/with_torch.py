@@ -17,11 +17,14 @@ def synchronize(device: str) -> None:
         torch.cuda.synchronize(device)
 
 
+def library_on(device: str) -> Library:
+    solve = partial(torch.linalg.solve_triangular, upper=False)
+    return Library(torch, torch.func.vjp, solve, partial(torch.as_tensor, device=device))
+
+
 @cache
 def make_operation(device: str, workload: str, m: int) -> Operation:
-    solve = partial(torch.linalg.solve_triangular, upper=False)
-    upload = partial(torch.as_tensor, device=device)
-    return Operation(Library(torch, torch.func.vjp, solve, upload), workload, m)
+    return Operation(library_on(device), workload, m)
 
 
 @cache
@@ -38,10 +41,9 @@ def make_step(operation: Operation, compiled: bool) -> Any:
     return torch.compile(step, fullgraph=True, dynamic=False)
 
 
-def variants(problem: Problem) -> Iterator[Variant]:
+def chunked_variants(problem: Problem, operation: Operation) -> Iterator[Variant]:
     if problem.device != "cpu":
         torch.cuda.empty_cache()  # The other sides need the last case's memory.
-    operation = make_operation(problem.device, problem.workload, problem.size("m"))
     step = make_step(operation, problem.peer == "torch-compile")
     inputs = problem.inputs(ROW_INPUTS, operation.library.upload)
     buffers = operation.row_buffers(inputs)
@@ -70,3 +72,8 @@ def variants(problem: Problem) -> Iterator[Variant]:
     for size in problem.chunk_sizes(operation.width):
         chunks = zip(split(pick(inputs, ROW_INPUTS), size), split(buffers, size), strict=True)
         yield Variant(f"chunk {size}", partial(run, list(chunks)), results)
+
+
+def variants(problem: Problem) -> Iterator[Variant]:
+    operation = make_operation(problem.device, problem.workload, problem.size("m"))
+    return chunked_variants(problem, operation)
