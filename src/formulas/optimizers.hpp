@@ -34,16 +34,30 @@ struct WeightedSquares : RowSum {
 };
 
 /// 1 x (N Q). At the optimum a mean's curvature is its posterior precision, and a log variance's
-/// is of order one.
+/// is of order one. Far above the optimum, the latter grows as its gradient does.
 struct LatentPreconditioner {
   const double* log_variance;
+  const double* d_log_variance;
   double* for_mean;
   double* for_log_variance;
 
   Index cost() const { return 24; }
   GPLVM_FORMULA void operator()(Index, Index j) const {
     for_mean[j] = exp(log_variance[j]);
-    for_log_variance[j] = 1;
+    for_log_variance[j] = 1 / at_least(-d_log_variance[j] / 10, 1.0);
+  }
+};
+
+/// 1 x (N Q). Far below its optimum a log variance costs little and has no curvature, so nothing
+/// would bring it back. A gradient of NaN makes the line search shorten such a step.
+struct RefuseCollapse {
+  static constexpr double kMostFall = 5;
+  const double* log_variance;
+  const double* trial;
+  double* gradient;
+
+  GPLVM_FORMULA void operator()(Index, Index j) const {
+    if (trial[j] < log_variance[j] - kMostFall) gradient[j] = NAN;
   }
 };
 

@@ -119,7 +119,7 @@ ExactOutcome train_exact(Context& context, ExactGp& gp, Inputs inputs, const Fit
   Lbfgs optimizer(
       backend, point,
       {[&](const double* at, double* gradient) { return objective.evaluate(at, gradient); },
-       [&](const double* at, double* diagonal) { objective.precondition(at, diagonal); }});
+       [&](const double* at, const double*, double* diagonal) { objective.precondition(at, diagonal); }});
   if (!std::isfinite(optimizer.value())) {
     throw NumericalError("the kernel matrix would not factorise; a larger noise_variance may help");
   }

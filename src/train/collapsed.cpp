@@ -15,7 +15,8 @@ constexpr Index kStepsPerSpreads = 25;  // Between estimates of points' spreads.
 // The curvatures of the globals follow the sizes of the problem. Their constants were chosen on
 // five data sets together, and a factor of three either way changes little.
 void precondition(Backend& backend, const ParameterLayout& layout, double rows, double entries,
-                  bool warming_up, ConstView rates, const double* point, double* diagonal) {
+                  bool warming_up, ConstView rates, const double* point, const double* gradient,
+                  double* diagonal) {
   const auto columns = static_cast<double>(layout.columns);
   const auto inducing = static_cast<double>(layout.inducing_count);
   const auto set = [&](Index first, Index count, double value) {
@@ -43,8 +44,8 @@ void precondition(Backend& backend, const ParameterLayout& layout, double rows, 
   const View globals(diagonal, 1, rates.cols);
   backend.apply(1, rates.cols, MultiplyElements{globals, rates, 1, false, globals});
   backend.apply(1, layout.rows * layout.dims,
-                LatentPreconditioner{layout.spreads(point).data, layout.means(diagonal).data,
-                                     layout.spreads(diagonal).data});
+                LatentPreconditioner{layout.spreads(point).data, layout.spreads(gradient).data,
+                                     layout.means(diagonal).data, layout.spreads(diagonal).data});
 }
 
 }  // namespace
@@ -64,20 +65,25 @@ TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, ConstVi
   const bool guess_spreads = is_point(layout.latent) && layout.dims > 0;
   if (guess_spreads) bound.estimate_spreads(parameters.data);
   bool warming_up = warm_up_steps > 0;
-  Lbfgs optimizer(
-      bound.backend(), parameters,
-      {[&](const double* point, double* gradient) {
-         const double value = bound.collapsed(point);
-         bound.collapsed_gradient(gradient);
-         shard.follow_leader(bound.backend(), {gradient, 1, layout.global_count()});
-         return shard.leaders(value);
-       },
-       [&](const double* point, double* diagonal) {
-         precondition(bound.backend(), layout, rows, entries, warming_up, rates, point, diagonal);
-         if (options.frozen.latents)
-           bound.backend().fill(View(diagonal + rates.cols, 1, parameters.cols - rates.cols), 0);
-       },
-       shard, layout.global_count()});
+  Lbfgs optimizer(bound.backend(), parameters,
+                  {[&](const double* point, double* gradient) {
+                     const double value = bound.collapsed(point);
+                     bound.collapsed_gradient(gradient);
+                     bound.backend().apply(
+                         1, layout.rows * layout.dims,
+                         RefuseCollapse{layout.spreads(parameters.data).data,
+                                        layout.spreads(point).data, layout.spreads(gradient).data});
+                     shard.follow_leader(bound.backend(), {gradient, 1, layout.global_count()});
+                     return shard.leaders(value);
+                   },
+                   [&](const double* point, const double* gradient, double* diagonal) {
+                     precondition(bound.backend(), layout, rows, entries, warming_up, rates, point,
+                                  gradient, diagonal);
+                     if (options.frozen.latents)
+                       bound.backend().fill(
+                           View(diagonal + rates.cols, 1, parameters.cols - rates.cols), 0);
+                   },
+                   shard, layout.global_count()});
   if (!std::isfinite(optimizer.value())) {
     throw NumericalError("the bound is not finite at the starting point");
   }

@@ -85,7 +85,7 @@ double Lbfgs::dot(ConstView x, ConstView y) { return dots_with(x, y)[0]; }
 
 // The two-loop recursion, with each loop's inner products taken in one pass.
 void Lbfgs::find_direction() {
-  objective_.precondition(point_.data, diagonal_.data);
+  objective_.precondition(point_.data, gradient_.data, diagonal_.data);
   const Index used = std::ssize(order_);
   const Index size = point_.cols;
   const ConstView changes = changes_.row_range(0, used);

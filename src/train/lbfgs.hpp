@@ -15,7 +15,7 @@ struct Objective {
   /// Gives the value, or anything that is not finite where there is none.
   std::function<double(const double* point, double* gradient)> evaluate;
   /// Writes a guess at the inverse of the curvature's diagonal. Zero holds a parameter still.
-  std::function<void(const double* point, double* diagonal)> precondition;
+  std::function<void(const double* point, const double* gradient, double* diagonal)> precondition;
   /// With several workers, all hold the first `shared_count` values alike, and each holds its own
   /// part of the rest. `evaluate` must give all of them the same value.
   Shard shard = {};

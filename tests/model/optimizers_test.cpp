@@ -24,7 +24,7 @@ TEST(Lbfgs, ClimbsRosenbrocksRidgeAndBacksAwayFromWhereItIsUndefined) {
     if (std::abs(gap) > 0.45 || gap > 0.02) return ++undefined, kNan;
     return -100 * gap * gap - (1 - x[0]) * (1 - x[0]);
   };
-  Lbfgs optimizer(backend, point, {evaluate, [&](const double*, double* diagonal) {
+  Lbfgs optimizer(backend, point, {evaluate, [&](const double*, const double*, double* diagonal) {
                                      backend.fill(View(diagonal, 1, 2), 1);
                                    }});
   for (int step = 0; step < 100 && optimizer.value() < -1e-16; ++step) {

@@ -109,5 +109,20 @@ TEST(Robustness, EqualInducingInputsHugeLengthscalesAndNoNoiseDoNotEndARun) {
   }
 }
 
+TEST(Robustness, ThousandsOfColumnsCollapseNoLatentVariance) {
+  if (is_emulated()) GTEST_SKIP() << "too slow to emulate";
+  // Three true dimensions in two leave errors far above the starting noise, and so huge gradients.
+  const Matrix y = generate_data({.rows = 300, .columns = 5000}).y;
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    const Model model = fit(y.view(), {.latent_dim = 2,
+                                       .inducing = 30,
+                                       .max_steps = 100,
+                                       .device = test_device(),
+                                       .seed = seed})
+                            .model;
+    EXPECT_GT(std::ranges::min(model.latent_variance.values), 1e-10) << seed;
+  }
+}
+
 }  // namespace
 }  // namespace gplvm::testing
