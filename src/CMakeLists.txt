@@ -18,7 +18,8 @@ add_library(gplvm_core OBJECT
   model/model.cpp model/observations.cpp model/parameters.cpp model/pca.cpp model/predict.cpp
   model/prior.cpp model/sampled_bound.cpp model/transform.cpp
   model/candidates.cpp model/embedding_terms.cpp model/encoder.cpp model/function_values.cpp
-  model/latent_reader.cpp model/likelihood.cpp model/offsets.cpp model/point_sample.cpp
+  model/latent_reader.cpp model/latent_search.cpp
+  model/likelihood.cpp model/offsets.cpp model/point_sample.cpp
   model/side_information.cpp model/tile_values.cpp model/time_prior.cpp train/footprint.cpp train/rates.cpp
   model/row_sample.cpp model/row_stream.cpp model/shard.cpp
   ops/entries.cpp ops/packed.cpp ops/rbf_psi.cpp ops/statistics.cpp ops/weighted_ops.cpp

@@ -268,9 +268,11 @@ struct SpreadsOfCurvatures {
   ConstView curvatures;
   bool full;
   View all_spreads;
+  const double* chosen = nullptr;  ///< If given, rows where it is zero are left alone.
 
   Index cost() const { return 24; }
   GPLVM_FORMULA void operator()(Index p, Index i) const {
+    if (chosen && chosen[i] == 0) return;
     if (!full) all_spreads(rows[i], p) = -log(curvatures(p * dims + p, i));
     for (Index q = 0; full && q <= p; ++q)
       all_spreads(rows[i], packed_size(p) + q) = curvatures(p * dims + q, i);

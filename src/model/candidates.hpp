@@ -13,7 +13,8 @@ class Candidates {
 
   Candidates(Backend& backend, const Model& model, Decoder& decoder);
   /// Writes, for each row of the tile, the candidate whose prediction fits it best.
-  void choose(const Tile& tile, const LatentPrior& prior, View mean, View log_variance) const;
+  void choose(const Tile& tile, bool complete, const LatentPrior& prior, RowSet rows, View mean,
+              View log_variance) const;
 
  private:
   Backend& backend_;
@@ -21,8 +22,9 @@ class Candidates {
   Index count_;
   Buffer<> mean_;
   Buffer<> variance_;
-  Buffer<> prior_costs_;
-  Buffer<> predictions_;
+  Buffer<> costs_;  // The prior's, and then those with the normalisers of a complete row.
+  ConstView for_mean_;
+  Buffer<> psi1_;
   Buffer<> normalisers_;  // Negated. For real values, half the squared predictions.
 };
 

@@ -60,11 +60,11 @@ void CompleteBound::pass(bool collecting, double* d_globals, const OnChunk& on_c
   posterior_.gradient_of_a(square);
   RbfGradientSum d_kernel(backend_, size, layout_.kernel);
   std::optional<RbfGradientSum> d_rbf;
-  StatisticsVjp vjp(backend_, prior_.whitener(), {square, posterior_.weighted_mean()});
+  StatisticsVjp vjp(backend_, prior_.whitener(), {square, posterior_.means().weighted});
   const Psi0Cotangent d_psi0({Entries(backend_, chunk_capacity(), layout_.columns)}, prior_.beta());
   if (affine) {
     d_rbf.emplace(backend_, size, layout_.inputs());
-    affine->set_cotangents({square, posterior_.weighted_mean()}, d_psi0.data);
+    affine->set_cotangents({square, posterior_.means().weighted}, d_psi0.data);
   }
   for_each_collected_chunk([&](const Rows& rows) {
     const StatisticsChunk chunk = chunk_of(rows);
@@ -81,7 +81,7 @@ void CompleteBound::pass(bool collecting, double* d_globals, const OnChunk& on_c
 }
 
 void CompleteBound::with_curvatures(const std::function<void(const FindCurvatures&)>& use) {
-  const SharedCurvature curvature(backend_, prior_, posterior_);
+  const SharedCurvature curvature(backend_, prior_, posterior_.means());
   use([&](const LatentChunk& chunk, View out) {
     if (links_.cols == 0) return curvature.find(chunk.values, out);
     curvature.find_at_points(PointChunk(backend_, prior_.kernel(), chunk.rows.latents.mean), out);

@@ -1,5 +1,6 @@
 #include "model/decoder.hpp"
 
+#include "formulas/catalogues/latents.hpp"
 #include "ops/packed.hpp"
 
 namespace gplvm {
@@ -20,6 +21,25 @@ Decoder::Decoder(Backend& backend, const Model& model)
 const Prior& Decoder::set_prior() {
   prior_.set(globals_.data);
   return prior_;
+}
+
+void Decoder::sum_covariances(View out) const {
+  const ConstView beta(prior_.beta(), 1, mean_.rows);
+  if (covariances_.rows == 0) {
+    const Scratch total(backend_, 1, out.rows);
+    const Scratch scaled(backend_, out.rows, out.rows);
+    const ConstView spectra(spectrum_.data, beta.cols, out.rows,
+                            spectrum_.rows == 1 ? 0 : out.rows);
+    backend_.apply(beta.cols, out.rows,
+                   SumOverColumns{{}, spectra, nullptr, beta.data, total.data});
+    backend_.apply(out.rows, out.rows, ScaleRows{basis_, total.data, scaled});
+    return backend_.multiply(
+        {transposed(basis_), scaled, out, Write::replace, Shortcut::lower_result});
+  }
+  const Scratch total(backend_, 1, covariances_.cols);
+  backend_.apply(beta.cols, total.cols,
+                 SumOverColumns{{}, covariances_, covariance_of_.data, beta.data, total.data});
+  backend_.apply(out.rows, out.rows, Unpack{total, out});
 }
 
 void Decoder::write_covariances(Index first, View out) const {

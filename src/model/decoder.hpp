@@ -17,6 +17,8 @@ class Decoder {
   ConstView spectrum() const { return spectrum_; }
   const RowTerms& terms() const { return terms_; }
   ColumnCoefficients& coefficients() { return coefficients_; }
+  /// Writes at least the lower triangle of sum_d beta_d S_d.
+  void sum_covariances(View out) const;
 
  private:
   const Prior& set_prior();

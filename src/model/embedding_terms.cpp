@@ -6,64 +6,126 @@
 namespace gplvm {
 namespace {
 
-/// A row's term is linear in its Psi statistics, so the columns are summed once.
-class GaussianTerms final : public EmbeddingTerms {
+/// A Gaussian term is linear in a row's Psi statistics. These are the factors of Psi0 and Psi1.
+struct LinearFactors {
+  LinearFactors(Decoder& decoder, const Tile& tile)
+      : psi0(tile, decoder.prior().beta()),
+        psi1(tile.entries.backend(), decoder.prior().whitener().rows, psi0.cols) {
+    const EntryArray weighted(tile.entries);
+    tile.entries.apply(WeighEntries{tile.weights, tile.y, weighted, decoder.prior().beta()});
+    tile.entries.to_rows(decoder.coefficients().for_mean(), weighted, psi1);
+  }
+
+  Psi0Cotangent psi0;
+  RowArray<> psi1;
+};
+
+/// Complete rows share the factors of Psi2, so the fused pair kernel serves them.
+class CompleteTerms final : public EmbeddingTerms {
  public:
-  GaussianTerms(Decoder& decoder, const Tile& tile)
-      : backend_(tile.entries.backend()),
+  CompleteTerms(Decoder& decoder, const Observations& observations)
+      : backend_(observations.backend()),
         decoder_(decoder),
-        tile_(tile),
-        d_psi0_(tile, decoder.prior().beta()),
-        d_psi1_(backend_, decoder.prior().whitener().rows, d_psi0_.cols),
-        d_terms_(backend_, 2 * decoder.terms().pair_count(), d_psi0_.cols) {
-    const Entries& entries = tile.entries;
-    const EntryArray weighted(entries);
-    entries.apply(WeighEntries{tile.weights, tile.y, weighted, decoder.prior().beta()});
-    entries.to_rows(decoder.coefficients().for_mean(), weighted, d_psi1_);
-    entries.apply(WeighEntries{tile.weights, {}, weighted, decoder.prior().beta(), -0.5});
-    decoder.coefficients().for_each_block([&](Index first_column, ConstView block) {
-      entries.to_rows(block, weighted, d_terms_, first_column == 0 ? Write::replace : Write::add,
-                      first_column);
+        prior_(decoder.prior()),
+        width_(
+            std::max({prior_.whitener().rows, observations.chunk_width(),
+                      3 * prior_.layout().inputs(), prior_.layout().dims * prior_.layout().dims})),
+        means_(backend_, 2 * decoder.mean().cols, decoder.mean().rows),
+        d_a_(backend_, decoder.mean().cols, decoder.mean().cols),
+        curvature_(backend_, prior_, find_factors()),
+        vjp_(backend_, prior_.whitener(), {d_a_, means_.row_range(d_a_.rows, d_a_.rows)}) {}
+
+  Index chunk_rows() const override { return backend_.chunk_rows(width_); }
+
+  void with_tile(const Tile& tile, const Use& use) const override {
+    const LinearFactors factors(decoder_, tile);
+    use([&](const Latents<const double>& latents, double* values, const Latents<double>& gradient,
+            View curvatures) {
+      const StatisticsChunk chunk = prior_.chunk(latents);
+      RbfGradientSum unused(backend_, d_a_.rows, prior_.layout().kernel);
+      vjp_.add_given(chunk, factors.psi1, {gradient, values, unused, false, factors.psi0.data});
+      curvature_.find(chunk, curvatures);
     });
   }
 
-  void evaluate(const Latents<const double>& latents, double* values,
-                const Latents<double>& gradient, View curvatures) const override {
-    const Prior& prior = decoder_.prior();
-    const StatisticsChunk chunk = prior.chunk(latents);
-    RbfGradientSum unused(backend_, d_psi1_.rows, prior.layout().kernel);
-    decoder_.terms().backward(chunk, d_terms_, d_psi1_,
-                              {gradient, values, unused, false, d_psi0_.data});
-    if (chunk.points) write_values(chunk, values);  // The RBF kernel's gradients gave them.
-    find_entry_curvatures(tile_.entries, tile_.weights, prior.beta(), prior.layout().dims,
-                          slopes_of(chunk), decoder_.coefficients().for_mean(), curvatures);
-  }
-
  private:
-  void write_values(const StatisticsChunk& chunk, double* values) const {
-    const Index count = d_psi0_.cols;
-    const RowArray terms(backend_, d_terms_.rows, count);
-    decoder_.terms().find(chunk, terms);
-    backend_.fill(View(values, 1, count), 0);
-    backend_.apply(1, count, AddColumnDots{{}, d_psi0_, {chunk.psi0, 1, count}, values});
-    backend_.apply(d_psi1_.rows, count, AddColumnDots{{}, d_psi1_, chunk.psi1, values});
-    backend_.apply(terms.rows / 2, count, AddColumnDots{{}, d_terms_, terms, values});
+  InducingMeans find_factors() const {
+    const Index size = d_a_.rows;
+    const View plain = means_.row_range(0, size);
+    const View weighted = means_.row_range(size, size);
+    const Scratch covariance(backend_, size, size);
+    backend_.apply(size, plain.cols, Transpose{decoder_.mean(), plain, false});
+    backend_.apply(size, plain.cols, ScaleColumns{plain, prior_.beta(), weighted});
+    decoder_.sum_covariances(covariance);
+    find_gradient_of_a(backend_, prior_.beta(), {plain, weighted}, covariance, d_a_);
+    return {plain, weighted};
   }
 
   Backend& backend_;
   Decoder& decoder_;
-  const Tile& tile_;
-  Psi0Cotangent d_psi0_;
-  RowArray<> d_psi1_;
-  RowArray<> d_terms_;
+  const Prior& prior_;
+  Index width_;
+  Scratch<> means_;
+  Scratch<> d_a_;
+  SharedCurvature curvature_;
+  StatisticsVjp vjp_;
+};
+
+/// Each row with holes has its own factors of Psi2, for which its columns are summed once.
+class MaskedTerms final : public EmbeddingTerms {
+ public:
+  MaskedTerms(Decoder& decoder, const Observations& observations)
+      : backend_(observations.backend()), decoder_(decoder), observations_(observations) {}
+
+  Index chunk_rows() const override {
+    const Index width =
+        std::max(2 * decoder_.terms().pair_count(),
+                 entry_curvature_width(observations_, decoder_.prior().layout().dims));
+    // Coefficients that come in blocks are worked out again for every tile, so tiles are then
+    // large.
+    return std::max(backend_.chunk_rows(width),
+                    decoder_.coefficients().fits_in_one_block() ? 0 : kBlockValues / (2 * width));
+  }
+  double steps_worth_a_tile() const override {
+    if (!decoder_.coefficients().fits_in_one_block()) return SettleTrials::kMostTrials;
+    return 0.5 + static_cast<double>(observations_.chunk_width()) / 128;
+  }
+
+  void with_tile(const Tile& tile, const Use& use) const override {
+    const Prior& prior = decoder_.prior();
+    const Entries& entries = tile.entries;
+    const LinearFactors factors(decoder_, tile);
+    const RowArray d_terms(backend_, 2 * decoder_.terms().pair_count(), entries.rows());
+    const EntryArray weighted(entries);
+    entries.apply(WeighEntries{tile.weights, {}, weighted, prior.beta(), -0.5});
+    decoder_.coefficients().for_each_block([&](Index first_column, ConstView block) {
+      entries.to_rows(block, weighted, d_terms, first_column == 0 ? Write::replace : Write::add,
+                      first_column);
+    });
+    use([&](const Latents<const double>& latents, double* values, const Latents<double>& gradient,
+            View curvatures) {
+      const StatisticsChunk chunk = prior.chunk(latents);
+      RbfGradientSum unused(backend_, factors.psi1.rows, prior.layout().kernel);
+      decoder_.terms().backward(chunk, d_terms, factors.psi1,
+                                {gradient, values, unused, false, factors.psi0.data}, false);
+      find_entry_curvatures(entries, tile.weights, prior.beta(), prior.layout().dims,
+                            slopes_of(chunk), decoder_.coefficients().for_mean(), curvatures);
+    });
+  }
+
+ private:
+  Backend& backend_;
+  Decoder& decoder_;
+  const Observations& observations_;
 };
 
 class SiteTerms final : public EmbeddingTerms {
  public:
-  SiteTerms(const Model& model, Decoder& decoder, const Tile& tile)
-      : backend_(tile.entries.backend()),
+  SiteTerms(const Model& model, Decoder& decoder, const Observations& observations)
+      : backend_(observations.backend()),
         decoder_(decoder),
-        tile_(tile),
+        width_(std::max(model.inducing.rows + 1,
+                        entry_curvature_width(observations, model.latent_dim()))),
         sites_{model.likelihood, decoder.prior().beta(), model.degrees_of_freedom},
         rotated_whitener_(backend_, model.basis.rows, model.basis.rows),
         mean_(backend_, model.inducing_mean.rows, model.basis.rows),
@@ -79,12 +141,18 @@ class SiteTerms final : public EmbeddingTerms {
                    Combine{-1, shortfall, -1, decoder.spectrum(), shortfall});
   }
 
-  void evaluate(const Latents<const double>& latents, double* values,
-                const Latents<double>& gradient, View curvatures) const override {
-    const Entries& entries = tile_.entries;
+  Index chunk_rows() const override { return backend_.chunk_rows(width_); }
+  void with_tile(const Tile& tile, const Use& use) const override {
+    use([&](const auto&... arguments) { evaluate(tile, arguments...); });
+  }
+
+ private:
+  void evaluate(const Tile& tile, const Latents<const double>& latents, double* values,
+                const Latents<double>& gradient, View curvatures) const {
+    const Entries& entries = tile.entries;
     const ParameterLayout& layout = decoder_.prior().layout();
-    const PointSample sample(columns_, tile_, latents.mean);
-    const SiteTotals totals(tile_);
+    const PointSample sample(columns_, tile, latents.mean);
+    const SiteTotals totals(tile);
     const EntryArray slopes(entries);
     const EntryArray precisions(entries);
     const RowArray shortfalls(backend_, shortfall_.cols, entries.rows());
@@ -99,10 +167,9 @@ class SiteTerms final : public EmbeddingTerms {
         decoder_.coefficients().for_mean(), curvatures);
   }
 
- private:
   Backend& backend_;
   Decoder& decoder_;
-  const Tile& tile_;
+  Index width_;
   SiteModel sites_;
   Scratch<> rotated_whitener_;
   Scratch<> mean_;
@@ -114,10 +181,11 @@ class SiteTerms final : public EmbeddingTerms {
 }  // namespace
 
 std::unique_ptr<EmbeddingTerms> embedding_terms(const Model& model, Decoder& decoder,
-                                                const Tile& tile) {
-  if (model.likelihood == Likelihood::gaussian)
-    return std::make_unique<GaussianTerms>(decoder, tile);
-  return std::make_unique<SiteTerms>(model, decoder, tile);
+                                                const Observations& observations, bool complete) {
+  if (model.likelihood != Likelihood::gaussian)
+    return std::make_unique<SiteTerms>(model, decoder, observations);
+  if (complete) return std::make_unique<CompleteTerms>(decoder, observations);
+  return std::make_unique<MaskedTerms>(decoder, observations);
 }
 
 }  // namespace gplvm

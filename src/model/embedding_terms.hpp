@@ -8,17 +8,25 @@
 
 namespace gplvm {
 
-/// The data terms of one tile's rows. It holds workspace.
+/// It holds workspace.
 class EmbeddingTerms {
  public:
+  /// Writes each row's data term, up to a constant, with its gradient and curvature.
+  using Evaluate = std::function<void(const Latents<const double>& latents, double* values,
+                                      const Latents<double>& gradient, View curvatures)>;
+  using Use = std::function<void(const Evaluate&)>;
+
   virtual ~EmbeddingTerms() = default;
-  /// Writes each row's term, up to a constant, with its gradient and curvature.
-  virtual void evaluate(const Latents<const double>& latents, double* values,
-                        const Latents<double>& gradient, View curvatures) const = 0;
+  virtual Index chunk_rows() const = 0;
+  /// Calls `use` with the means to evaluate the tile's rows.
+  virtual void with_tile(const Tile& tile, const Use& use) const = 0;
+  /// About how many evaluations cost as much as with_tile's preparations.
+  virtual double steps_worth_a_tile() const { return 0.5; }
 };
 
-/// A likelihood other than the Gaussian takes only points.
+/// For rows that are all `complete`, or for any. A likelihood other than the Gaussian takes only
+/// points.
 std::unique_ptr<EmbeddingTerms> embedding_terms(const Model& model, Decoder& decoder,
-                                                const Tile& tile);
+                                                const Observations& observations, bool complete);
 
 }  // namespace gplvm

@@ -59,19 +59,25 @@ void InducingPosterior::expected_errors(const Statistics<double>& statistics,
 }
 
 // sum_d beta_d (I - S_d - m_d m_d^T) / 2
+void find_gradient_of_a(Backend& backend, const double* beta, const InducingMeans& means,
+                        View covariance, View out) {
+  const Scratch total_beta(backend, 1, 1);
+  backend.fill(total_beta, 0);
+  backend.apply(1, means.plain.cols, AddTotal<double>{{}, beta, 1, 1, total_beta.data});
+  backend.multiply(
+      {means.weighted, transposed(means.plain), covariance, Write::add, Shortcut::lower_result});
+  backend.apply(1, out.rows, AddToDiagonal{covariance, -1, total_beta.data});
+  backend.copy(covariance, out, Part::mirrored_lower, -0.5);
+}
+
 void InducingPosterior::gradient_of_a(View out) const {
-  const Scratch total_beta(backend_, 1, 1);
-  backend_.fill(total_beta, 0);
-  backend_.apply(1, mean_.cols, AddTotal<double>{{}, spectrum_.beta, 1, 1, total_beta.data});
   const Index size = basis_.rows;
   const Scratch scaled_basis(backend_, size, size);
   const Scratch lower(backend_, size, size);
   backend_.apply(size, size, ScaleRows{basis_, weighted_spectrum_.data, scaled_basis});
   backend_.multiply(
       {transposed(basis_), scaled_basis, lower, Write::replace, Shortcut::lower_result});
-  backend_.multiply({weighted_mean_, transposed(mean_), lower, Write::add, Shortcut::lower_result});
-  backend_.apply(1, size, AddToDiagonal{lower, -1, total_beta.data});
-  backend_.copy(lower, out, Part::mirrored_lower, -0.5);
+  find_gradient_of_a(backend_, spectrum_.beta, means(), lower, out);
 }
 
 void InducingPosterior::write(Model& model) const {

@@ -7,6 +7,17 @@
 
 namespace gplvm {
 
+/// M x D
+struct InducingMeans {
+  ConstView plain;
+  ConstView weighted;  ///< beta_d m_d, which is the data term's gradient by b.
+};
+
+/// The data term's gradient by A, for complete data. `covariance` holds the lower triangle of
+/// sum_d beta_d S_d, and is overwritten.
+void find_gradient_of_a(Backend& backend, const double* beta, const InducingMeans& means,
+                        View covariance, View out);
+
 /// q(v_d) = N(m_d, S_d) for every column, from one factorisation; see formulas/bound.hpp.
 class InducingPosterior {
  public:
@@ -21,13 +32,11 @@ class InducingPosterior {
   void expected_errors(const Statistics<double>& statistics, const PlainErrors& plain,
                        double* out) const;
 
-  /// The data term's gradient by A. That by b is weighted_mean().
   void gradient_of_a(View out) const;
 
   void write(Model& model) const;
 
-  ConstView mean() const { return mean_; }
-  ConstView weighted_mean() const { return weighted_mean_; }  ///< beta_d m_d
+  InducingMeans means() const { return {mean_, weighted_mean_}; }
   /// M values that add up to sum_d KL(q(v_d) || N(0, I)).
   ConstView divergence() const { return divergence_; }
 

@@ -4,18 +4,18 @@ namespace gplvm {
 namespace {
 
 /// An F with F F^T = L^-T (sum_d beta_d m_d m_d^T) L^-1.
-void find_output_map(Backend& backend, const Prior& prior, const InducingPosterior& posterior,
+void find_output_map(Backend& backend, const Prior& prior, const InducingMeans& means,
                      bool triangular, View out) {
   const Index size = out.rows;
   const Operand unwhiten = transposed(prior.whitener());
   const Scratch root(backend, size, out.cols);
   if (!triangular) {
-    backend.apply(size, root.cols, ScaleColumnsByRoot{posterior.mean(), prior.beta(), root});
+    backend.apply(size, root.cols, ScaleColumnsByRoot{means.plain, prior.beta(), root});
     return backend.multiply({unwhiten, root, out, Write::replace, Shortcut::left_is_upper});
   }
   const Scratch half(backend, size, size);
-  backend.multiply({posterior.weighted_mean(), transposed(posterior.mean()), half, Write::replace,
-                    Shortcut::lower_result});
+  backend.multiply(
+      {means.weighted, transposed(means.plain), half, Write::replace, Shortcut::lower_result});
   backend.copy(half, root, Part::mirrored_lower);
   backend.multiply({unwhiten, root, half, Write::replace, Shortcut::left_is_upper});
   backend.multiply({unwhiten, transposed(half), out, Write::replace, Shortcut::left_is_upper});
@@ -29,15 +29,13 @@ void find_output_map(Backend& backend, const Prior& prior, const InducingPosteri
 
 }  // namespace
 
-SharedCurvature::SharedCurvature(Backend& backend, const Prior& prior,
-                                 const InducingPosterior& posterior)
+SharedCurvature::SharedCurvature(Backend& backend, const Prior& prior, const InducingMeans& means)
     : backend_(backend),
       dims_(prior.layout().dims),
-      triangular_(2 * posterior.mean().cols > posterior.mean().rows),
-      output_map_(backend, posterior.mean().rows,
-                  triangular_ ? posterior.mean().rows : posterior.mean().cols),
+      triangular_(2 * means.plain.cols > means.plain.rows),
+      output_map_(backend, means.plain.rows, triangular_ ? means.plain.rows : means.plain.cols),
       slope_map_(backend, (dims_ + 1) * output_map_.cols, output_map_.rows) {
-  find_output_map(backend, prior, posterior, triangular_, output_map_);
+  find_output_map(backend, prior, means, triangular_, output_map_);
   backend.apply(slope_map_.rows, slope_map_.cols,
                 SlopeMap{output_map_, prior.kernel().inducing.col_range(0, dims_), slope_map_});
 }

@@ -69,10 +69,23 @@ StatisticsChunk::StatisticsChunk(Backend& on, const KernelView& kernel, ConstVie
   whiten(backend, whitener, features, whitened);
 }
 
-void StatisticsChunk::backward(ConstView d_psi1, ChunkGradients<double>& out) const {
-  if (points) {
-    return points->backward(d_psi1, out.psi0_cotangent, out.latents.mean, out.started, out.kernel);
+void StatisticsChunk::backward_at_points(ConstView d_psi1, View d_features,
+                                         ChunkGradients<double>& out) const {
+  if (out.weights) {  // A row's term is quadratic in H, and linear in the rest.
+    const View values(out.weights, 1, psi1.cols);
+    backend.fill(values, 0);
+    backend.apply(psi1.rows, psi1.cols, AddColumnDots{{}, d_features, psi1, values.data});
+    backend.copy(values, values, Part::all, 0.5);
+    backend.apply(psi1.rows, psi1.cols, AddColumnDots{{}, d_psi1, psi1, values.data});
+    backend.apply(
+        1, psi1.cols,
+        AddColumnDots{{}, {out.psi0_cotangent, 1, psi1.cols}, {psi0, 1, psi1.cols}, values.data});
   }
+  backend.apply(psi1.rows, psi1.cols, Combine{1, d_features, 1, d_psi1, d_features});
+  points->backward(d_features, out.psi0_cotangent, out.latents.mean, out.started, out.kernel);
+}
+
+void StatisticsChunk::backward(ConstView d_psi1, ChunkGradients<double>& out) const {
   for_psi1->backward({Layout::feature_major, psi1, d_psi1}, out);
   if (!out.psi0_cotangent) return;
   backend.apply(1, psi1.cols,
@@ -136,16 +149,20 @@ void StatisticsVjp::add(const StatisticsChunk& chunk, ChunkGradients<double> out
   if (d_y.given()) {
     backend_.multiply({transposed(Weighted(backend_, chunk, chunk.psi1).view), d_projection_, d_y});
   }
-  const RowArray cotangent(backend_, chunk.psi1.rows, chunk.y.rows);
-  backend_.multiply({d_projection_, transposed(chunk.y), cotangent});
-  if (chunk.points) backend_.multiply({d_features_map_, chunk.whitened, cotangent, Write::add});
-  chunk.backward(cotangent, out);
-  if (chunk.points) return;
+  const RowArray d_psi1(backend_, chunk.psi1.rows, chunk.y.rows);
+  backend_.multiply({d_projection_, transposed(chunk.y), d_psi1});
+  add_given(chunk, d_psi1, out, sum ? sum->remainder_ : View());
+}
 
+void StatisticsVjp::add_given(const StatisticsChunk& chunk, ConstView d_psi1,
+                              ChunkGradients<double> out, View remainder) const {
+  const RowArray cotangent(backend_, d_psi1.rows, d_psi1.cols);
   backend_.multiply({d_features_map_, chunk.whitened, cotangent});
+  if (chunk.points) return chunk.backward_at_points(d_psi1, cotangent, out);
+  chunk.backward(d_psi1, out);
   if (chunk.latents.variance.given()) {
     chunk.for_psi2->backward_through_pairs(chunk.features, kExpm1, pair_cotangent_, cotangent, out,
-                                           sum ? sum->remainder_ : View());
+                                           remainder);
   } else {
     chunk.for_psi2->backward({Layout::feature_major, chunk.features, cotangent}, out);
   }

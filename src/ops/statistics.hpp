@@ -24,8 +24,10 @@ struct StatisticsChunk {
   StatisticsChunk(Backend& on, const KernelView& kernel, ConstView whitener, ConstView row_points,
                   ConstView row_values = {});
 
-  /// Through Psi0 and Psi1. At points, `d_psi1` must include what H gets.
+  /// Through Psi0 and Psi1, where `points` is not set.
   void backward(ConstView d_psi1, ChunkGradients<double>& out) const;
+  /// From the cotangents of Psi1 and of H. The second is overwritten.
+  void backward_at_points(ConstView d_psi1, View d_features, ChunkGradients<double>& out) const;
 
   Backend& backend;
   Latents<const double> latents;
@@ -68,6 +70,9 @@ class StatisticsVjp {
   /// d_y may be left out. If `sum` is given the chunk is added to it too, for less than it would
   /// cost separately.
   void add(const StatisticsChunk& chunk, ChunkGradients<double> out, View d_y, StatisticsSum* sum);
+  /// The same from Psi1's cotangent, in place of the chunk's y.
+  void add_given(const StatisticsChunk& chunk, ConstView d_psi1, ChunkGradients<double> out,
+                 View remainder = {}) const;
 
   /// X = (dA + dA^T) A + db b^T. The gradient of L is the lower triangle of -L^-T X.
   void whitening_cotangent(const Statistics<const double>& value, View x);

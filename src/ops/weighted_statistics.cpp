@@ -43,13 +43,14 @@ void RowTerms::find(const StatisticsChunk& chunk, View out) const {
 }
 
 void RowTerms::backward(const StatisticsChunk& chunk, ConstView d_terms, ConstView d_psi1,
-                        ChunkGradients<double> out) const {
+                        ChunkGradients<double> out, bool for_inducing) const {
   const Index rows = d_terms.cols;
   const Index size = whitener_.rows;
-  const RowArray by_log_features(backend_, pair_count(), rows);
+  const RowArray storage(backend_, chunk.points ? 1 : pair_count(), rows);
+  const View by_log_features(storage.data, pair_count(), rows, chunk.points ? 0 : storage.stride);
   const RowArray d_rate(backend_, inducing_.cols, rows);
   if (chunk.points) {
-    backend_.fill(by_log_features, 0);
+    backend_.fill(storage, 0);
   } else {
     const ConstView rate = chunk.for_psi2->rate();
     const RowArray decay(backend_, pair_count(), rows);
@@ -60,8 +61,11 @@ void RowTerms::backward(const StatisticsChunk& chunk, ConstView d_terms, ConstVi
         RowTermGradients{pairs_, chunk.features, d_terms.row_range(pair_count(), pair_count()),
                          by_log_features, decay});
     backend_.multiply({transposed(squares_), decay, d_rate, Write::replace, Shortcut::none, -1});
-    backend_.multiply({decay, transposed(rate), d_squares, Write::replace, Shortcut::none, -1});
-    backend_.apply(size, rate.rows, InducingFromSquares{inducing_, d_squares, out.kernel.inducing});
+    if (for_inducing) {
+      backend_.multiply({decay, transposed(rate), d_squares, Write::replace, Shortcut::none, -1});
+      backend_.apply(size, rate.rows,
+                     InducingFromSquares{inducing_, d_squares, out.kernel.inducing});
+    }
   }
 
   const RowArray d_whitened(backend_, size, rows);
@@ -72,10 +76,7 @@ void RowTerms::backward(const StatisticsChunk& chunk, ConstView d_terms, ConstVi
                      {}, chunk.whitened, d_terms, by_log_features, d_whitened, d_log_features});
   backend_.multiply(
       {transposed(whitener_), d_whitened, d_features, Write::replace, Shortcut::left_is_upper});
-  if (chunk.points) {
-    backend_.apply(size, rows, Combine{1, d_features, 1, d_psi1, d_features});
-    return chunk.backward(d_features, out);
-  }
+  if (chunk.points) return chunk.backward_at_points(d_psi1, d_features, out);
   chunk.backward(d_psi1, out);
   chunk.for_psi2->backward({Layout::feature_major, chunk.features, d_features, d_log_features}, out,
                            d_rate);

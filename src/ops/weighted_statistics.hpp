@@ -26,9 +26,9 @@ class RowTerms {
   /// 2 P x rows
   void find(const StatisticsChunk& chunk, View out) const;
   /// From the cotangents of the terms and of Psi1. The rows' own totals of cotangent x value are
-  /// the gradients of `out.weights`.
+  /// the gradients of `out.weights`. Without `for_inducing`, the kernel's gradient is incomplete.
   void backward(const StatisticsChunk& chunk, ConstView d_terms, ConstView d_psi1,
-                ChunkGradients<double> out) const;
+                ChunkGradients<double> out, bool for_inducing = true) const;
 
   /// From sums of terms, count x 2 P, to packed whitened statistics.
   void whiten(ConstView sums, View a) const;

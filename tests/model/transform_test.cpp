@@ -97,6 +97,17 @@ TEST_P(Transform, ARowGetsTheSameLatentAloneInABatchAndInAnyForm) {
                    transform(context, model(), mixed.view()));
 }
 
+TEST_P(Transform, CompleteRowsGetTheSameLatentsThroughPerEntryWeights) {
+  const Matrix ones(truth.rows, truth.cols, 1);
+  Model changed = model();
+  for (const Latent latent : {Latent::bayesian, Latent::map}) {
+    changed.latent = latent;
+    if (is_point(latent)) std::ranges::fill(changed.latent_variance.values, 0);
+    expect_same_rows(transform(context, changed, truth.view()),
+                     transform(context, changed, {truth.view(), ones.view()}));
+  }
+}
+
 TEST_P(Transform, RowsInLaterChunksGetTheSameLatents) {
   if (is_emulated()) GTEST_SKIP() << "too slow to emulate";
   const Index copies = test_device().kind == Device::Kind::cpu ? 50 : 800;

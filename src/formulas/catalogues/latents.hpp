@@ -21,7 +21,7 @@ struct LatentFormulas {
       // encoder.hpp
       Activate, ActivateVjp, LatentsOfOutputs, OutputGradients,
       // embedding.hpp
-      ChooseStarts, JudgeTrials, SettleTrials>;
+      SumOverColumns, BestCandidates, ChooseStarts, JudgeTrials, SettleTrials>;
   List chosen;
 };
 
