@@ -31,8 +31,12 @@ add_library(gplvm_core OBJECT
 file(GLOB catalogues CONFIGURE_DEPENDS cpu/formulas/*.cpp)
 file(GLOB relatives CONFIGURE_DEPENDS relatives/*.cpp)
 target_sources(gplvm_core PRIVATE ${catalogues} ${relatives} cpu/factorize.cpp ops/eigenpairs.cpp)
+# Formulas that return vectors are always inlined, so no calling convention applies to them. Tests
+# of arrays that are left out must leave the loops: a masked load from a null address is very slow.
+set_source_files_properties(${catalogues} PROPERTIES
+  COMPILE_OPTIONS "-Wno-psabi;$<$<CXX_COMPILER_ID:GNU>:--param=max-unswitch-insns=400>")
 # Each quadrature node is one long chain of dependent steps. GCC interleaves them only when asked.
-set_source_files_properties(cpu/formulas/likelihoods.cpp PROPERTIES
+set_property(SOURCE cpu/formulas/likelihoods.cpp APPEND PROPERTY
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns>")
 target_include_directories(gplvm_core PUBLIC ${PROJECT_SOURCE_DIR}/include . PRIVATE ${GPLVM_LAPACK_INCLUDE})
 target_link_libraries(gplvm_core

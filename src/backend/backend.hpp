@@ -57,6 +57,7 @@ struct Product {
 /// Work is queued in order and may not be done on return, apart from copies, eigen and shuffle.
 class Backend : public Memory {
  public:
+  using Memory::Memory;
   virtual std::string description() const = 0;
   virtual void synchronize() = 0;
   /// Gives a function that waits for the work that is queued now, and not for any that follows.
@@ -65,6 +66,13 @@ class Backend : public Memory {
   /// How many rows to take at once when each needs `width` values of workspace per array.
   /// A multiple of kRowPadding.
   virtual Index chunk_rows(Index width) const = 0;
+
+  /// A strand takes a stretch of rows through many operations alone. On a CPU that spares the
+  /// threads from meeting, and from passing data between caches, after each of them.
+  /// This says how many to use, if each needs sums of its own with `private_values` values.
+  virtual Index strands_for(Index /*rows*/, Index /*private_values*/) const { return 1; }
+  /// Calls work(strand) for each, perhaps at once.
+  virtual void run_strands(Index /*count*/, const std::function<void(Index)>& work) { work(0); }
 
   /// Runs a formula over rows x cols; see formulas/common.hpp. Its catalogue must be included.
   template <class F>

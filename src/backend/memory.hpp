@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -14,7 +15,7 @@ namespace gplvm {
 /// repeating an operation allocates nothing and gives it the same addresses.
 class Memory {
  public:
-  Memory() = default;
+  explicit Memory(std::size_t stack_count = 1) : stacks_(stack_count) {}
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   virtual ~Memory() = default;
@@ -35,9 +36,11 @@ class Memory {
   void reserve_workspace(std::size_t bytes) { reserve_ = {allocate(bytes), bytes}; }
 
   void* push_workspace(std::size_t bytes) {
-    if (depth_ == blocks_.size()) blocks_.emplace_back();
-    Block& block = blocks_[depth_];
+    Stack& stack = stacks_[own_stack()];
+    if (stack.depth == stack.blocks.size()) stack.blocks.emplace_back();
+    Block& block = stack.blocks[stack.depth];
     if (!block.memory || block.bytes < bytes) {
+      const std::lock_guard lock(growing_);
       const Block larger = new_block(std::max(bytes, block.bytes + block.bytes / 2));
       if (is_host()) {
         workspace_bytes_ -= block.bytes;
@@ -47,10 +50,10 @@ class Memory {
       block = larger;
       workspace_bytes_ += larger.bytes;
     }
-    ++depth_;
+    ++stack.depth;
     return block.memory.get();
   }
-  void pop_workspace() { --depth_; }
+  void pop_workspace() { --stacks_[own_stack()].depth; }
   std::size_t workspace_bytes() const { return workspace_bytes_; }
 
   template <class T>
@@ -70,10 +73,18 @@ class Memory {
     upload(destination, host.data(), host.size() * sizeof(T));
   }
 
+ protected:
+  /// Strands that run at once need a stack each.
+  virtual std::size_t own_stack() const { return 0; }
+
  private:
   struct Block {
     std::shared_ptr<void> memory;
     std::size_t bytes = 0;
+  };
+  struct alignas(64) Stack {
+    std::vector<Block> blocks;
+    std::size_t depth = 0;
   };
 
   Block new_block(std::size_t least_bytes) {
@@ -88,9 +99,9 @@ class Memory {
   }
 
   Block reserve_;
-  std::vector<Block> blocks_;
+  std::vector<Stack> stacks_;
+  std::mutex growing_;
   std::vector<std::shared_ptr<void>> outgrown_;
-  std::size_t depth_ = 0;
   std::size_t workspace_bytes_ = 0;
 };
 

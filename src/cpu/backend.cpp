@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <exception>
 #include <limits>
 #include <new>
 
@@ -22,13 +23,15 @@ using cpu::LapackMatrix;
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+thread_local Index running_strand = -1;
+
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(int threads) : team_{*this, threads > 0 ? threads : omp_get_max_threads()} {}
+  explicit CpuBackend(int threads) : Backend(threads), whole_team_{*this, threads} {}
 
   std::string description() const override {
-    return fmt::format("{}, {} thread{}", cpu::instruction_set(), team_.threads,
-                       team_.threads == 1 ? "" : "s");
+    return fmt::format("{}, {} thread{}", cpu::instruction_set(), team().threads,
+                       team().threads == 1 ? "" : "s");
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
@@ -58,35 +61,58 @@ class CpuBackend final : public Backend {
     constexpr Index kValuesPerThread = 65536;  // About half of a core's second cache.
     constexpr Index kMostValues = Index{1} << 27;
     const Index tiles =
-        team_.threads * std::clamp<Index>(kValuesPerThread / (width * kRowPadding), 1, 8);
+        team().threads * std::clamp<Index>(kValuesPerThread / (width * kRowPadding), 1, 8);
     return kRowPadding * std::clamp<Index>(kMostValues / (width * kRowPadding), 1, tiles);
   }
 
-  void run(Index rows, Index cols, AnyFormula formula) override {
-    std::visit([&](const auto* entry) { cpu::apply_formula(team_, rows, cols, *entry); }, formula);
+  Index strands_for(Index rows, Index private_values) const override {
+    constexpr Index kLeastRows = 100;              // With fewer, most of a tile is padding.
+    constexpr Index kMostPrivateValues = 1 << 17;  // Beyond this, single operations are long.
+    const Index threads = team().threads;
+    return rows >= kLeastRows * threads && private_values <= kMostPrivateValues ? threads : 1;
   }
-  void run(const FeatureKernel& kernel) override { cpu::run_feature_kernel(team_, kernel); }
-  void run(const PairKernel& kernel) override { cpu::run_pair_kernel(team_, kernel); }
-  void run(const SparseKernel& kernel) override { cpu::run_sparse_kernel(team_, kernel); }
-  void multiply(const Product& product) override { cpu::multiply(team_, product); }
+  void run_strands(Index count, const std::function<void(Index)>& work) override {
+    if (count == 1) return work(0);
+    std::vector<std::exception_ptr> errors(count);
+    whole_team_.run(count, [&](Index strand) {
+      running_strand = strand;
+      try {
+        work(strand);
+      } catch (...) {
+        errors[strand] = std::current_exception();
+      }
+      running_strand = -1;
+    });
+    for (const std::exception_ptr& error : errors) {
+      if (error) std::rethrow_exception(error);
+    }
+  }
+
+  void run(Index rows, Index cols, AnyFormula formula) override {
+    std::visit([&](const auto* entry) { cpu::apply_formula(team(), rows, cols, *entry); }, formula);
+  }
+  void run(const FeatureKernel& kernel) override { cpu::run_feature_kernel(team(), kernel); }
+  void run(const PairKernel& kernel) override { cpu::run_pair_kernel(team(), kernel); }
+  void run(const SparseKernel& kernel) override { cpu::run_sparse_kernel(team(), kernel); }
+  void multiply(const Product& product) override { cpu::multiply(team(), product); }
 
   void cholesky(View matrix) override {
-    const bool factorized = cpu::factorize(team_, matrix);
+    const bool factorized = cpu::factorize(team(), matrix);
     copy(matrix, matrix, Part::lower, factorized ? 1 : kNan);
   }
 
   void invert_lower(ConstView factor, View inverse) override {
-    if (!cpu::invert_factor(team_, factor, inverse)) fill(inverse, kNan);
+    if (!cpu::invert_factor(team(), factor, inverse)) fill(inverse, kNan);
   }
 
   void invert_each(View matrices, double* log_determinants) override {
     const Index size = matrices.rows;
     const Index count = matrices.cols / size;
-    const Index parts = team_.parts_for(count, count * size * size * size);
-    team_.run(parts, [&](Index part) {
+    const Index parts = team().parts_for(count, count * size * size * size);
+    team().run(parts, [&](Index part) {
       for (Index g = part; g < count; g += parts) {
         const View matrix = matrices.col_range(g * size, size);
-        LapackMatrix call(matrix, parts == 1 ? team_.threads : 1);
+        LapackMatrix call(matrix, parts == 1 ? team().threads : 1);
         LAPACK_dpotrf("U", &call.size, matrix.data, &call.stride, &call.info);
         double total = 0;
         for (Index i = 0; i < size; ++i) total += 2 * std::log(matrix(i, i));
@@ -97,7 +123,7 @@ class CpuBackend final : public Backend {
   }
 
   void eigen(View matrix, double* eigenvalues) override {
-    LapackMatrix call(matrix, team_.threads);
+    LapackMatrix call(matrix, team().threads);
     // The least workspace that dsyevd documents, plus room for its blocked reduction.
     const lapack_int work_size = 1 + 70 * call.size + 2 * call.size * call.size;
     const lapack_int index_size = 3 + 5 * call.size;
@@ -121,8 +147,8 @@ class CpuBackend final : public Backend {
 
   void shuffle(Index* order, Index count, std::uint64_t seed) override {
     const EpochOrder permutation(count, seed);
-    const Index parts = team_.parts_for(count, 100 * count);
-    team_.run(parts, [&](Index part) {
+    const Index parts = team().parts_for(count, 100 * count);
+    team().run(parts, [&](Index part) {
       const cpu::Span places = cpu::share(count, part, parts);
       for (Index place = places.begin; place < places.end; ++place)
         order[place] = permutation(place);
@@ -132,13 +158,18 @@ class CpuBackend final : public Backend {
   std::function<void()> repeatable(std::function<void()> step) override { return step; }
 
  private:
-  cpu::Team team_;
+  std::size_t own_stack() const override { return std::max<Index>(running_strand, 0); }
+  cpu::Team team() const {
+    return {whole_team_.memory, running_strand < 0 ? whole_team_.threads : 1};
+  }
+
+  cpu::Team whole_team_;
 };
 
 }  // namespace
 
 std::unique_ptr<Backend> make_cpu_backend(int threads) {
-  return std::make_unique<CpuBackend>(threads);
+  return std::make_unique<CpuBackend>(threads > 0 ? threads : omp_get_max_threads());
 }
 
 }  // namespace gplvm

@@ -1,6 +1,6 @@
 // Gaussian features and their gradient, with the vector lanes along whichever index is contiguous
-// in the matrix: the rows of a feature-major one, or the inducing inputs of a row-major one. Either
-// way the matrix is streamed once, in order.
+// in the matrix: the rows of a feature-major one, or the inducing inputs of a wide row-major one.
+// Either way the matrix is streamed once, in order.
 #include <numbers>
 
 #include "cpu/kernels.hpp"
@@ -78,7 +78,7 @@ struct Sharing {
 // ---- Rows in the lanes ----
 
 template <class T>
-HWY_NOINLINE void write_tile(const FeatureInputs<T> in, Index first, MatrixView<T> out) {
+HWY_NOINLINE void write_tile(const FeatureInputs<T> in, Index first, T* out, Index stride) {
   constexpr int kHeight = 2;
   const Index last = in.inducing.rows - 1;
   for (Index n = first; n < first + kTileRows<T>; n += kWidth * kLanes<T>) {
@@ -92,7 +92,7 @@ HWY_NOINLINE void write_tile(const FeatureInputs<T> in, Index first, MatrixView<
                                   splat(in.inducing(m(i), q))};
           },
           [&](int, int v) HWY_ATTR { return load(in.amplitude + n, v); }, features);
-      store_block<T>(features, &out(m0, n), (m(1) - m0) * out.stride);
+      store_block<T>(features, out + m0 * stride + n - first, (m(1) - m0) * stride);
     }
   }
 }
@@ -115,6 +115,31 @@ HWY_NOINLINE void find_tile_products(const FeaturesVjp<T>& call, Index first, Sp
       zeroth = hn::Add(zeroth, product);
     }
     store(zeroth, call.moments.zeroth + n);
+  }
+}
+
+/// The same from row-major arrays.
+template <class T>
+HWY_NOINLINE void find_turned_products(const FeaturesVjp<T>& call, Index first, Span block,
+                                       T* out) {
+  HWY_ALIGN T storage[kTileRows<T> * kBlock];
+  const MatrixView<T> by_row(storage, kTileRows<T>, kBlock);
+  const FeatureCotangents<T> from = call.from;
+  const Index rows = std::min(kTileRows<T>, call.in.rows - first);
+  for (Index i = 0; i < rows; ++i) {
+    for (Index m = block.begin; m < block.end; m += kLanes<T>) {
+      store(hn::Mul(load_first(&from.features(first + i, m), block.end - m),
+                    load_first(&from.cotangent(first + i, m), block.end - m)),
+            &by_row(i, m - block.begin));
+    }
+  }
+  std::fill(by_row.row(rows), std::end(storage), T{0});
+  transpose<T>(by_row.col_range(0, round_up(block.size(), kLanes<T>)), out, kTileRows<T>);
+  for (int v = 0; v < kTileVectors; ++v) {
+    Vec<T> zeroth = block.begin == 0 ? splat<T>(0) : load(call.moments.zeroth + first, v);
+    for (Index m = 0; m < block.size(); ++m)
+      zeroth = hn::Add(zeroth, load(out + m * kTileRows<T>, v));
+    store(zeroth, call.moments.zeroth + first, v);
   }
 }
 
@@ -151,7 +176,7 @@ HWY_NOINLINE void add_tile_moments(const FeaturesVjp<T>& call, Index first, Span
 }
 
 template <class T>
-void backward_feature_major(const Team& team, const FeaturesVjp<T>& call) {
+void backward_by_tiles(const Team& team, const FeaturesVjp<T>& call) {
   const Sharing<T> sharing(team, call.in);
   const InducingPartials<T> partials(team.memory, sharing.parts, call.d_inducing);
   team.run(sharing.parts, [&](Index part) HWY_ATTR {
@@ -161,7 +186,9 @@ void backward_feature_major(const Team& team, const FeaturesVjp<T>& call) {
     for (Index first = rows.begin; first < rows.end; first += kTileRows<T>) {
       for (Index m = 0; m < call.in.inducing.rows; m += kBlock) {
         const Span block{m, std::min(call.in.inducing.rows, m + kBlock)};
-        find_tile_products(call, first, block, products);
+        (call.from.layout == Layout::row_major
+             ? find_turned_products<T>
+             : find_tile_products<T>)(call, first, block, products);
         add_tile_moments(call, first, block, products, d_inducing);
       }
     }
@@ -295,8 +322,28 @@ void backward_row_major(const Team& team, const FeaturesVjp<T>& call) {
   }
 }
 
+/// Short rows would leave lanes empty, so those are turned a tile at a time.
+template <class T>
+bool is_wide(Layout layout, const FeatureInputs<T>& in) {
+  return layout == Layout::row_major && in.inducing.rows > 2 * kBlock;
+}
+
 template <class T>
 void run(const Team& team, const Features<T>& call) {
+  if (call.layout == Layout::row_major && !is_wide(call.layout, call.in)) {
+    const Sharing<T> sharing(team, call.in);
+    const Scratch<T> tiles(team.memory, sharing.parts, call.out.cols * kTileRows<T>);
+    team.run(sharing.parts, [&](Index part) HWY_ATTR {
+      const Span rows = sharing.of(part);
+      for (Index n = rows.begin; n < rows.end; n += kTileRows<T>) {
+        write_tile(call.in, n, tiles.row(part), kTileRows<T>);
+        transpose<T>(
+            {tiles.row(part), call.out.cols, std::min(kTileRows<T>, rows.end - n), kTileRows<T>},
+            call.out.row(n), call.out.stride);
+      }
+    });
+    return;
+  }
   if (call.layout == Layout::row_major) {
     const Sharing<T> sharing(team, call.in);
     const InducingLines<T> lines(team.memory, call.in.inducing);
@@ -313,14 +360,14 @@ void run(const Team& team, const Features<T>& call) {
   const Sharing<T> sharing(team, padded);
   team.run(sharing.parts, [&](Index part) HWY_ATTR {
     const Span rows = sharing.of(part);
-    for (Index n = rows.begin; n < rows.end; n += kTileRows<T>) write_tile(padded, n, call.out);
+    for (Index n = rows.begin; n < rows.end; n += kTileRows<T>)
+      write_tile(padded, n, call.out.data + n, call.out.stride);
   });
 }
 
 template <class T>
 void run(const Team& team, const FeaturesVjp<T>& call) {
-  (call.from.layout == Layout::row_major ? backward_row_major<T> : backward_feature_major<T>)(team,
-                                                                                              call);
+  (is_wide(call.from.layout, call.in) ? backward_row_major<T> : backward_by_tiles<T>)(team, call);
 }
 
 }  // namespace

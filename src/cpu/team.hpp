@@ -51,7 +51,7 @@ struct Team {
     return std::max<Index>(1, std::min({threads, items, cycles / kCyclesWorthAThread}));
   }
 
-  /// Calls work(part) for each part. It must not throw or touch the workspace stack.
+  /// Calls work(part) for each part. It must not throw, and only a strand may use the workspace.
   template <class Work>
   void run(Index parts, const Work& work) const {
     const auto run_part = [&](Index part) {

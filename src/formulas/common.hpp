@@ -12,6 +12,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "gplvm/matrix.hpp"
 
@@ -41,6 +42,30 @@ GPLVM_FORMULA V& lanes(double& first) {
 template <class V>
 GPLVM_FORMULA const V& lanes(const double& first) {
   return reinterpret_cast<const V&>(first);
+}
+
+/// Lane k gets value(k).
+template <class V, class Value>
+GPLVM_FORMULA V lanes_of(const Value& value) {
+  if constexpr (std::is_same_v<V, double>) {
+    return value(0);
+  } else {
+    V all;
+    GPLVM_FORMULA_UNROLL
+    for (unsigned k = 0; k < sizeof(V) / sizeof(double); ++k) all[k] = value(k);
+    return all;
+  }
+}
+/// Like lanes(first) = values, for floats too.
+template <class V, class T>
+GPLVM_FORMULA void set_lanes(T& first, V values) {
+  if constexpr (std::is_same_v<V, double>) {
+    first = static_cast<T>(values);
+  } else {
+    GPLVM_FORMULA_UNROLL
+    for (unsigned k = 0; k < sizeof(V) / sizeof(double); ++k)
+      (&first)[k] = static_cast<T>(values[k]);
+  }
 }
 
 // Unlike std::min and std::max these work on devices and on vectors, and pass on a NaN in `value`.

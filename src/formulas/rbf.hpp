@@ -23,46 +23,59 @@ struct RbfRows {
   // Outputs, Q x padded rows or one per padded row. Padding repeats the last row with weight zero.
   MatrixView<T> center;
   MatrixView<T> precision;
-  MatrixView<T> rate;  ///< Only for power 2.
+  MatrixView<T> rate;
   T* amplitude;
   T* weight;
 };
 
 /// Q x padded rows
 template <class T>
-struct RbfPrecisions {
+struct RbfPrecisions : LaneMap {
   RbfRows<T> rows;
 
-  Index cost() const { return 4; }
-  GPLVM_FORMULA void operator()(Index q, Index n) const {
-    const Index row = at_most(n, rows.mean.rows - 1);
-    const T variance = rows.variance.given() ? rows.variance(row, q) : T{0};
-    const T squared_length = rows.lengthscale[q] * rows.lengthscale[q];
-    const T precision = 1 / (rows.power * variance + squared_length);
-    rows.center(q, n) = rows.mean(row, q);
-    rows.precision(q, n) = precision;
-    if (rows.rate.given()) rows.rate(q, n) = variance * precision * (T{0.5} / squared_length);
+  Index cost() const { return 3; }
+  template <class V>
+  GPLVM_FORMULA void run(Index q, Index n) const {
+    const V variance = rows.variance.given() ? column<V>(rows.variance, q, n) : V{};
+    const double squared_length = static_cast<double>(rows.lengthscale[q]) * rows.lengthscale[q];
+    const V precision = 1 / (static_cast<double>(rows.power) * variance + squared_length);
+    set_lanes(rows.center(q, n), column<V>(rows.mean, q, n));
+    set_lanes(rows.precision(q, n), precision);
+    set_lanes(rows.rate(q, n), variance * precision * (0.5 / squared_length));
+  }
+  template <class V>
+  static GPLVM_FORMULA V column(MatrixView<const T> array, Index q, Index n) {
+    return lanes_of<V>([&](Index k) { return array(at_most(n + k, array.rows - 1), q); });
   }
 };
 
 /// 1 x padded rows, after RbfPrecisions.
 template <class T>
-struct RbfAmplitudes {
+struct RbfAmplitudes : LaneMap {
   RbfRows<T> rows;
   const T* weights;  ///< Null for ones.
 
-  Index cost() const { return 20 + 2 * rows.mean.cols; }
-  GPLVM_FORMULA void operator()(Index, Index n) const {
-    double shrinkage = 1;  // Each factor is at most 1, and a double has room for their product.
+  Index cost() const { return 16 + rows.mean.cols; }
+  template <class V>
+  GPLVM_FORMULA void run(Index, Index n) const {
+    V shrinkage = V{} + 1;  // Each factor is at most 1, and a double has room for their product.
     if (rows.variance.given()) {
       for (Index q = 0; q < rows.mean.cols; ++q) {
-        shrinkage *= rows.lengthscale[q] * rows.lengthscale[q] * rows.precision(q, n);
+        const T* precisions = &rows.precision(q, n);
+        shrinkage *= static_cast<double>(rows.lengthscale[q] * rows.lengthscale[q]) *
+                     lanes_of<V>([&](Index k) { return precisions[k]; });
       }
-      shrinkage = sqrt(shrinkage);
-      if (rows.power == 2) shrinkage = sqrt(shrinkage);
+      shrinkage = square_roots(shrinkage);
+      if (rows.power == 2) shrinkage = square_roots(shrinkage);
     }
-    rows.amplitude[n] = static_cast<T>(*rows.signal_variance * shrinkage);
-    rows.weight[n] = n >= rows.mean.rows ? T{0} : weights ? weights[n] : T{1};
+    set_lanes(rows.amplitude[n], static_cast<double>(*rows.signal_variance) * shrinkage);
+    set_lanes(rows.weight[n], lanes_of<V>([&](Index k) {
+                return n + k >= rows.mean.rows ? T{0} : weights ? weights[n + k] : T{1};
+              }));
+  }
+  template <class V>
+  static GPLVM_FORMULA V square_roots(V values) {
+    return lanes_of<V>([&](Index k) { return sqrt(reinterpret_cast<const double*>(&values)[k]); });
   }
 };
 
@@ -74,40 +87,54 @@ struct FeatureMoments {
   MatrixView<T> second;
 };
 
-/// Q x rows. Gives the rows' gradients and adds up the lengthscales'.
+/// Q x rows. Turns the first and second moments into the gradients of the rows' means and
+/// variances, and adds up the lengthscales'.
 template <class T>
-struct RbfChainRule : WritesTransposed {
+struct RbfChainRule : RowSum {
   RbfRows<T> rows;
   FeatureMoments<T> moments;
   MatrixView<const T> d_rate;  ///< Only for power 2.
-  bool add;                    ///< Add to the rows' gradients rather than replace them.
-  MatrixView<T> d_mean;
-  MatrixView<T> d_variance;
   double* d_lengthscale;
 
-  Index cost() const { return 6; }
+  Index cost() const { return 3; }
   GPLVM_FORMULA double term(Index q, Index n) const {
     const T length = rows.lengthscale[q];
-    const T inverse_length = 1 / length;
     const T precision = rows.precision(q, n);
+    const T rate = rows.rate(q, n);
     const T weight = rows.weight[n];
     const T spread = precision * precision * moments.second(q, n);
-    const T mass = precision * moments.zeroth[n];
-
-    d_mean(n, q) = (add ? d_mean(n, q) : T{0}) - weight * precision * moments.first(q, n);
-    T by_length = length * spread;
-    if (rows.variance.given()) {
-      T by_variance = rows.power * spread - mass;
-      by_length += mass * rows.variance(n, q) * inverse_length;
-      if (d_rate.given()) {
-        by_variance += d_rate(q, n) * precision * precision;
-        by_length -= 2 * d_rate(q, n) * rows.rate(q, n) * (inverse_length + length * precision);
-      }
-      d_variance(n, q) = (add ? d_variance(n, q) : T{0}) + weight * by_variance / 2;
+    T by_variance = rows.power * spread - precision * moments.zeroth[n];
+    T by_length = length * (spread + 2 * rate * moments.zeroth[n]);
+    if (d_rate.given()) {
+      by_variance += d_rate(q, n) * precision * precision;
+      by_length -= 2 * d_rate(q, n) * rate * (1 / length + length * precision);
     }
+    moments.first(q, n) *= -weight * precision;
+    moments.second(q, n) = weight * by_variance / 2;
     return weight * by_length;
   }
   GPLVM_FORMULA void store(Index q, double total) const { d_lengthscale[q] += total; }
+};
+
+/// Q x rows
+template <class T>
+struct RbfRowGradients : LaneMap {
+  FeatureMoments<T> gradients;  ///< As RbfChainRule leaves them.
+  bool add;                     ///< Add to the rows' gradients rather than replace them.
+  MatrixView<T> d_mean;
+  MatrixView<T> d_variance;  ///< Not given for points.
+
+  Index cost() const { return 3; }
+  template <class V>
+  GPLVM_FORMULA void run(Index q, Index n) const {
+    const Index count = at_most<Index>(sizeof(V) / sizeof(double), d_mean.rows - n);
+    write(&gradients.first(q, n), &d_mean(n, q), d_mean.stride, count);
+    if (d_variance.given())
+      write(&gradients.second(q, n), &d_variance(n, q), d_variance.stride, count);
+  }
+  GPLVM_FORMULA void write(const T* from, T* to, Index stride, Index count) const {
+    for (Index k = 0; k < count; ++k) to[k * stride] = add ? to[k * stride] + from[k] : from[k];
+  }
 };
 
 /// 1 x rows. A row's term is of degree `power` in its features and linear in its weight.

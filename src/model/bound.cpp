@@ -2,7 +2,7 @@
 
 namespace gplvm {
 
-Bound::Bound(const BoundSetting& setting, Index width)
+Bound::Bound(const BoundSetting& setting, Index width, std::optional<Index> private_values)
     : backend_(setting.backend),
       observations_(setting.observations),
       layout_(setting.layout),
@@ -10,31 +10,45 @@ Bound::Bound(const BoundSetting& setting, Index width)
       prior_(backend_, layout_, setting.jitter),
       likelihood_(setting.likelihood),
       moves_latents_(layout_.mean_width() > 0 && !setting.frozen_latents),
-      capacity_(std::min(
-          backend_.chunk_rows(std::max({width, observations_.chunk_width(), 3 * layout_.inputs(),
-                                        layout_.dims * layout_.dims})),
-          round_up(layout_.rows, kRowPadding))),
-      latent_reader_(backend_, layout_.latent, layout_.dims, setting.side, capacity_),
-      reader_(observations_, capacity_),
-      totals_(backend_, layout_.columns),
-      gaussian_terms_(backend_, 2, layout_.columns) {}
+      width_(std::max(
+          {width, observations_.chunk_width(), 3 * layout_.inputs(), layout_.dims * layout_.dims})),
+      capacity_(std::min(backend_.chunk_rows(width_), round_up(layout_.rows, kRowPadding))),
+      gaussian_terms_(backend_, 2, layout_.columns) {
+  // Under a prior over time, a row reads neighbours that another strand could be moving.
+  const Index strands = private_values && !setting.side.prior.band.given()
+                            ? backend_.strands_for(layout_.rows, *private_values)
+                            : 1;
+  for (Index i = 0; i < strands; ++i) {
+    const Index capacity =
+        i == 0 ? capacity_ : round_up(divide_up(capacity_, strands), kRowPadding);
+    strands_.push_back({{backend_, layout_.latent, layout_.dims, setting.side, capacity},
+                        {observations_, capacity},
+                        {backend_, layout_.columns}});
+  }
+}
 
 void Bound::set_parameters(const double* flat) {
   flat_ = flat;
   prior_.set(flat);
 }
 
-ChunkLatents Bound::read_latents(RowSet rows) {
-  if (layout_.latent == Latent::encoder) return latent_reader_.read(encode(*tile_), rows);
-  return latent_reader_.read(layout_.means(flat_), layout_.spreads(flat_), rows);
+ChunkLatents Bound::read_latents(const Strand& strand, RowSet rows) {
+  if (layout_.latent == Latent::encoder)
+    return strand.latent_reader.read(encode(*strand.tile), rows);
+  return strand.latent_reader.read(layout_.means(flat_), layout_.spreads(flat_), rows);
 }
 
-Rows Bound::load(RowSet rows) {
-  if (std::exchange(loaded_, rows) != rows) {
-    tile_ = reader_.read(rows);
-    latents_ = read_latents(rows);
+Rows Bound::load(Index strand, RowSet rows) {
+  Strand& own = strands_[strand];
+  if (std::exchange(own.loaded, rows) != rows) {
+    own.tile = own.reader.read(rows);
+    own.latents = read_latents(own, rows);
   }
-  return {rows, latents_, *tile_};
+  return {rows, own.latents, *own.tile, strand};
+}
+
+void Bound::forget_loaded_rows() {
+  for (Strand& strand : strands_) strand.loaded = {};
 }
 
 void Bound::write_parameters(Model& model) {
@@ -43,9 +57,10 @@ void Bound::write_parameters(Model& model) {
     model.latent_covariance = Matrix(layout_.rows, packed_size(layout_.dims));
   if (is_point(layout_.latent)) std::ranges::fill(model.latent_variance.values, 0);
   forget_loaded_rows();
+  Strand& own = strands_.front();
   for_each_chunk(layout_.rows, capacity_, [&](Index first, Index count) {
-    if (layout_.latent == Latent::encoder) tile_ = reader_.read({first, count});
-    download_latents(backend_, read_latents({first, count}), first, model.latent_mean,
+    if (layout_.latent == Latent::encoder) own.tile = own.reader.read({first, count});
+    download_latents(backend_, read_latents(own, {first, count}), first, model.latent_mean,
                      model.latent_variance, model.latent_covariance);
   });
 }
@@ -53,48 +68,55 @@ void Bound::write_parameters(Model& model) {
 void Bound::start_collecting(RowSet rows) {
   collected_ = rows;
   forget_loaded_rows();
+  strand_count_ = std::min(std::ssize(strands_), backend_.strands_for(rows.count, 0));
   // Without weights, every column has one entry per row.
-  const Index summed =
-      (observations_.survey().weighted ? totals_.row_count : totals_.counts) - totals_.data;
-  backend_.fill(totals_.col_range(0, summed), 0);
-  backend_.fill(totals_.col_range(summed, totals_.cols - summed), static_cast<double>(rows.count));
+  const Totals& all = totals();
+  const Index summed = (observations_.survey().weighted ? all.row_count : all.counts) - all.data;
+  backend_.fill(all.col_range(0, summed), 0);
+  backend_.fill(all.col_range(summed, all.cols - summed), static_cast<double>(rows.count));
+  for (Index i = 1; i < strand_count_; ++i) backend_.fill(strands_[i].totals, 0);
 }
 
 void Bound::add_divergence(const Rows& rows) {
   const ConstView terms = rows.latents.divergence;
-  backend_.apply(1, terms.size(),
-                 AddTotal<double>{{}, terms.data, 1, 1, totals_.latent_divergence});
+  backend_.apply(
+      1, terms.size(),
+      AddTotal<double>{{}, terms.data, 1, 1, strands_[rows.strand].totals.latent_divergence});
 }
 
 void Bound::add_plain_sums(const Rows& rows, const double* psi0, ConstView squares) {
   const Tile& tile = rows.tile;
+  const Totals& own = strands_[rows.strand].totals;
   if (observations_.survey().weighted) {
-    tile.entries.add_column_totals(squares, totals_.squares);
-    tile.entries.add_column_totals(tile.weights, totals_.psi0, psi0);
-    tile.entries.add_column_totals(tile.observed, totals_.counts);
+    tile.entries.add_column_totals(squares, own.squares);
+    tile.entries.add_column_totals(tile.weights, own.psi0, psi0);
+    tile.entries.add_column_totals(tile.observed, own.counts);
   } else {
-    backend_.apply(tile.y.rows, tile.y.cols, AddColumnDots{{}, tile.y, tile.y, totals_.squares});
-    backend_.apply(1, rows.set.count, AddTotal<double>{{}, psi0, 1, 1, totals_.psi0});
+    backend_.apply(tile.y.rows, tile.y.cols, AddColumnDots{{}, tile.y, tile.y, own.squares});
+    backend_.apply(1, rows.set.count, AddTotal<double>{{}, psi0, 1, 1, own.psi0});
   }
   add_divergence(rows);
 }
 
 void Bound::add_site_sums(const Rows& rows, ConstView values, ConstView by_beta) {
-  rows.tile.entries.add_column_totals(values, totals_.data);
-  rows.tile.entries.add_column_totals(by_beta, totals_.data + layout_.columns);
+  const Totals& own = strands_[rows.strand].totals;
+  rows.tile.entries.add_column_totals(values, own.data);
+  rows.tile.entries.add_column_totals(by_beta, own.data + layout_.columns);
   add_divergence(rows);
 }
 
 void Bound::finish_collecting() {
-  workers_.sum(totals_);
+  for (Index i = 1; i < strand_count_; ++i)
+    backend_.apply(1, totals().cols, Combine{1, totals(), 1, strands_[i].totals, totals()});
+  workers_.sum(totals());
   all_collected_ = workers_.shard.alone() ? static_cast<double>(collected_.count)
-                                          : backend_.to_host(totals_.row_count, 1)[0];
+                                          : backend_.to_host(totals().row_count, 1)[0];
 }
 
 void Bound::evaluate(double* out) {
   if (is_gaussian()) {
     const Scratch errors(backend_, 1, layout_.columns);
-    expected_errors({totals_.squares, totals_.psi0, observations_.survey().weighted ? 1 : 0},
+    expected_errors({totals().squares, totals().psi0, observations_.survey().weighted ? 1 : 0},
                     errors.data);
     backend_.apply(1, layout_.columns,
                    GaussianColumnTerms{prior_.beta(), errors.data, counts(), gaussian_terms_.row(0),
@@ -106,8 +128,8 @@ void Bound::evaluate(double* out) {
                             layout_.columns,
                             column_terms(),
                             divergence.data,
-                            totals_.latent_divergence,
-                            totals_.row_count,
+                            totals().latent_divergence,
+                            totals().row_count,
                             static_cast<double>(workers_.shard.all_rows()),
                             out});
 }
@@ -118,7 +140,7 @@ double Bound::value() {
   return backend_.to_host(result.data, 1)[0] + observations_.log_jacobian();
 }
 
-void Bound::finish_gradient(ConstView x, RbfGradientSum& d_kernel, double* d_globals) {
+void Bound::finish_gradient(ConstView x, KernelGradient& d_kernel, double* d_globals) {
   workers_.sum(d_kernel);
   prior_.finish_gradient(x, d_kernel, d_globals);
 }

@@ -30,6 +30,7 @@ struct Rows {
   RowSet set;
   const ChunkLatents& latents;
   const Tile& tile;
+  Index strand;
 };
 
 class Bound {
@@ -67,11 +68,12 @@ class Bound {
   const Observations& observations() const { return observations_; }
   bool is_gaussian() const { return likelihood_ == Likelihood::gaussian; }
   /// The entries per column among the last rows collected, under a Gaussian likelihood.
-  const double* counts() const { return totals_.counts; }
+  const double* counts() const { return totals().counts; }
 
  protected:
-  /// `width` is the most values per row that an array of a chunk holds.
-  Bound(const BoundSetting& setting, Index width);
+  /// `width` is the most values per row that an array of a chunk holds. A form that works in
+  /// strands gives the size of each one's sums.
+  Bound(const BoundSetting& setting, Index width, std::optional<Index> private_values = {});
 
   virtual void expected_errors(const PlainErrors& plain, double* out) = 0;
   /// Values that add up to the inducing values' KL term.
@@ -79,11 +81,15 @@ class Bound {
 
   void start_collecting(RowSet rows);
   /// Call after the latents have moved.
-  void forget_loaded_rows() { loaded_ = {}; }
+  void forget_loaded_rows();
+  /// How many strands share the collected rows.
+  Index strand_count() const { return strand_count_; }
   template <class Visit>
   void for_each_collected_chunk(Visit visit) {
-    for_each_chunk(collected_.count, capacity_,
-                   [&](Index first, Index count) { visit(load(collected_.part(first, count))); });
+    for_each_chunk_in_strands(backend_, strand_count_, collected_.count, width_,
+                              [&](Index strand, Index first, Index count) {
+                                visit(load(strand, collected_.part(first, count)));
+                              });
   }
   /// Adds a chunk's sums that need no q(v), under a Gaussian likelihood. `squares` is an array of
   /// entries, and is left out for unweighted data.
@@ -92,15 +98,15 @@ class Bound {
   void add_site_sums(const Rows& rows, ConstView values, ConstView by_beta);
   void finish_collecting();
   /// Takes the kernel's gradient through the statistics over this worker's rows, and X over all.
-  void finish_gradient(ConstView x, RbfGradientSum& d_kernel, double* d_globals);
+  void finish_gradient(ConstView x, KernelGradient& d_kernel, double* d_globals);
   /// Waits, and gives evaluate's result in the data's own units.
   double value();
   double batch_scale() const {
     return static_cast<double>(workers_.shard.all_rows()) / all_collected_;
   }
   Index chunk_capacity() const { return capacity_; }
-  bool has_spread() const { return latent_reader_.has_spread(); }
-  const SideInputs& side() const { return latent_reader_.side(); }
+  bool has_spread() const { return strands_.front().latent_reader.has_spread(); }
+  const SideInputs& side() const { return strands_.front().latent_reader.side(); }
   EncoderPass encode(const Tile& tile) const {
     return {layout_.encoder, flat_ + layout_.first_weight(), tile};
   }
@@ -125,21 +131,30 @@ class Bound {
     double* row_count = counts + cols / 3;
   };
 
-  Rows load(RowSet rows);
-  ChunkLatents read_latents(RowSet rows);
+  struct Strand {
+    LatentReader latent_reader;
+    TileReader reader;
+    Totals totals;
+    RowSet loaded;  // What the next two hold.
+    std::optional<Tile> tile;
+    ChunkLatents latents;
+  };
+
+  const Totals& totals() const { return strands_.front().totals; }
+  Rows load(Index strand, RowSet rows);
+  ChunkLatents read_latents(const Strand& strand, RowSet rows);
   void add_divergence(const Rows& rows);
-  const double* column_terms() const { return is_gaussian() ? gaussian_terms_.data : totals_.data; }
+  const double* column_terms() const {
+    return is_gaussian() ? gaussian_terms_.data : totals().data;
+  }
 
   const double* flat_ = nullptr;
   RowSet collected_;
   double all_collected_ = 0;  // The number of rows, over all workers.
-  RowSet loaded_;             // What the next two hold.
-  std::optional<Tile> tile_;
-  ChunkLatents latents_;
+  Index width_;
   Index capacity_;
-  LatentReader latent_reader_;
-  TileReader reader_;
-  Totals totals_;
+  std::vector<Strand> strands_;
+  Index strand_count_ = 1;
   Buffer<> gaussian_terms_;  // Each column's term, and then its gradient by beta.
 };
 

@@ -49,8 +49,9 @@ class ClosedFormBound : public Bound {
   void finish(const double* flat, Model& model) override;
 
  protected:
-  ClosedFormBound(const BoundSetting& setting, Index width, Index statistics_size)
-      : Bound(setting, width), statistics_(backend_, 1, statistics_size) {}
+  ClosedFormBound(const BoundSetting& setting, Index width, Index statistics_size,
+                  std::optional<Index> private_values = {})
+      : Bound(setting, width, private_values), statistics_(backend_, 1, statistics_size) {}
 
   /// Goes over the collected rows: forward if `collecting`, and backward if `d_globals` is not
   /// null.

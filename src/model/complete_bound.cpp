@@ -1,11 +1,20 @@
 #include "model/complete_bound.hpp"
 
 namespace gplvm {
+namespace {
+
+std::optional<Index> private_values(const ParameterLayout& layout) {
+  if (!layout.kernel.is_plain_rbf()) return {};
+  return StatisticsSum::size_for(layout.inducing_count, layout.columns);
+}
+
+}  // namespace
 
 CompleteBound::CompleteBound(const BoundSetting& setting)
     : ClosedFormBound(
           setting, setting.layout.inducing_count,
-          setting.layout.inducing_count * (setting.layout.inducing_count + setting.layout.columns)),
+          setting.layout.inducing_count * (setting.layout.inducing_count + setting.layout.columns),
+          private_values(setting.layout)),
       posterior_(backend_, layout_.inducing_count, layout_.columns, prior_.beta(),
                  layout_.noise_count == 1),
       links_(to_device(backend_, has_spread() && !layout_.kernel.is_plain_rbf()
@@ -26,8 +35,8 @@ void CompleteBound::expected_errors(const PlainErrors& plain, double* out) {
 void CompleteBound::pass(bool collecting, double* d_globals, const OnChunk& on_chunk) {
   const Index size = layout_.inducing_count;
   const Statistics<double> value = split(statistics().data);
-  std::optional<StatisticsSum> sum;
-  if (collecting) sum.emplace(backend_, prior_.whitener(), layout_.columns);
+  PerStrand<StatisticsSum> sums(collecting ? strand_count() : 0, backend_, prior_.whitener(),
+                                layout_.columns);
   std::optional<AffineStatistics> affine;
   if (links_.cols > 0)
     affine.emplace(backend_, prior_.kernel(), links_, prior_.whitener(), layout_.columns);
@@ -42,7 +51,7 @@ void CompleteBound::pass(bool collecting, double* d_globals, const OnChunk& on_c
     if (collecting) add_plain_sums(rows, affine ? psi0.data : chunk.psi0);
   };
   const auto finish_sums = [&] {
-    sum->finish(value);
+    sums.join().finish(value);
     if (affine) affine->add_to(value);
     workers_.sum(statistics());
     finish_collecting();
@@ -50,7 +59,7 @@ void CompleteBound::pass(bool collecting, double* d_globals, const OnChunk& on_c
   if (!d_globals) {
     for_each_collected_chunk([&](const Rows& rows) {
       const StatisticsChunk chunk = chunk_of(rows);
-      sum->add(chunk);
+      sums[rows.strand].add(chunk);
       add_rest(rows, chunk, nullptr);
     });
     return finish_sums();
@@ -58,8 +67,8 @@ void CompleteBound::pass(bool collecting, double* d_globals, const OnChunk& on_c
 
   const Scratch square(backend_, size, size);
   posterior_.gradient_of_a(square);
-  RbfGradientSum d_kernel(backend_, size, layout_.kernel);
-  std::optional<RbfGradientSum> d_rbf;
+  PerStrand<KernelGradient> d_kernels(strand_count(), backend_, size, layout_.kernel);
+  std::optional<KernelGradient> d_rbf;
   StatisticsVjp vjp(backend_, prior_.whitener(), {square, posterior_.means().weighted});
   const Psi0Cotangent d_psi0({Entries(backend_, chunk_capacity(), layout_.columns)}, prior_.beta());
   if (affine) {
@@ -69,12 +78,14 @@ void CompleteBound::pass(bool collecting, double* d_globals, const OnChunk& on_c
   for_each_collected_chunk([&](const Rows& rows) {
     const StatisticsChunk chunk = chunk_of(rows);
     const LatentGradients gradient(backend_, rows.latents);
-    ChunkGradients<double> out{gradient, nullptr, affine ? *d_rbf : d_kernel, false, d_psi0.data};
-    vjp.add(chunk, out, {}, sum ? &*sum : nullptr);
+    ChunkGradients<double> out{gradient, nullptr, affine ? *d_rbf : d_kernels[rows.strand], false,
+                               d_psi0.data};
+    vjp.add(chunk, out, {}, collecting ? &sums[rows.strand] : nullptr);
     add_rest(rows, chunk, &out);
     on_chunk({rows, chunk, gradient});
   });
   if (collecting) finish_sums();
+  KernelGradient& d_kernel = d_kernels.join();
   if (affine) affine->finish_gradient(*d_rbf, d_kernel);
   vjp.whitening_cotangent({value.a, value.b}, square);
   finish_gradient(square, d_kernel, d_globals);

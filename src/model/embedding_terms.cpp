@@ -42,7 +42,7 @@ class CompleteTerms final : public EmbeddingTerms {
     use([&](const Latents<const double>& latents, double* values, const Latents<double>& gradient,
             View curvatures) {
       const StatisticsChunk chunk = prior_.chunk(latents);
-      RbfGradientSum unused(backend_, d_a_.rows, prior_.layout().kernel);
+      KernelGradient unused(backend_, d_a_.rows, prior_.layout().kernel);
       vjp_.add_given(chunk, factors.psi1, {gradient, values, unused, false, factors.psi0.data});
       curvature_.find(chunk, curvatures);
     });
@@ -105,7 +105,7 @@ class MaskedTerms final : public EmbeddingTerms {
     use([&](const Latents<const double>& latents, double* values, const Latents<double>& gradient,
             View curvatures) {
       const StatisticsChunk chunk = prior.chunk(latents);
-      RbfGradientSum unused(backend_, factors.psi1.rows, prior.layout().kernel);
+      KernelGradient unused(backend_, factors.psi1.rows, prior.layout().kernel);
       decoder_.terms().backward(chunk, d_terms, factors.psi1,
                                 {gradient, values, unused, false, factors.psi0.data}, false);
       find_entry_curvatures(entries, tile.weights, prior.beta(), prior.layout().dims,
@@ -156,7 +156,7 @@ class SiteTerms final : public EmbeddingTerms {
     const EntryArray slopes(entries);
     const EntryArray precisions(entries);
     const RowArray shortfalls(backend_, shortfall_.cols, entries.rows());
-    RbfGradientSum unused(backend_, mean_.cols, layout.kernel);
+    KernelGradient unused(backend_, mean_.cols, layout.kernel);
     sample.find_sites(sites_, 1, slopes, precisions, totals);
     entries.to_rows(ones_, totals.value, View(values, 1, entries.rows()));
     entries.to_rows(shortfall_, precisions, shortfalls);

@@ -125,7 +125,7 @@ void MaskedBound::pass(bool collecting, double* d_globals, const OnChunk& on_chu
       groups, d_a.cols,
       MaskedGradientOfA{terms.pairs(), groups_, covariances_, mean_, prior_.beta(), d_a});
   backend_.apply(d_b.rows, d_b.cols, ScaleRows{mean_, prior_.beta(), d_b});
-  RbfGradientSum d_kernel(backend_, mean_.cols, layout_.kernel);
+  KernelGradient d_kernel(backend_, mean_.cols, layout_.kernel);
   const WeightedVjp vjp(terms, {d_a, d_b});
   for_each([&](const Rows& rows, const StatisticsChunk& chunk, const WeightedTile& weighted) {
     const LatentGradients gradient(backend_, rows.latents);

@@ -58,7 +58,7 @@ void PointSample::guess_precisions(const SiteModel& model, View precisions) cons
 }
 
 void PointSample::backward(ConstView slopes, ConstView shortfalls, double share, View x,
-                           View d_points, RbfGradientSum& d_kernel) const {
+                           View d_points, KernelGradient& d_kernel) const {
   const Index size = rotated_.rows;
   const Index count = rotated_.cols;
   const RowArray d_rotated(backend_, size, count);

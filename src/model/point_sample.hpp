@@ -56,7 +56,7 @@ class PointSample {
   /// entries' precisions, of which this sample has `share`. Adds to `x`, the whitening cotangent in
   /// the basis, unless that is left out.
   void backward(ConstView slopes, ConstView shortfalls, double share, View x, View d_points,
-                RbfGradientSum& d_kernel) const;
+                KernelGradient& d_kernel) const;
 
  private:
   Backend& backend_;

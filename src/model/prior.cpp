@@ -62,7 +62,7 @@ void Prior::find_step_limits(double* out) const {
 }
 
 // Through K = L L^T: dK = -L^-T X' L^-1 / 2, where X' is X's lower triangle mirrored.
-void Prior::finish_gradient(ConstView x, RbfGradientSum& d_kernel, double* d_globals) const {
+void Prior::finish_gradient(ConstView x, KernelGradient& d_kernel, double* d_globals) const {
   const Index size = layout_.inducing_count;
   const Scratch half(backend_, size, size);
   const Scratch d_covariance(backend_, size, size);

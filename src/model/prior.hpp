@@ -15,7 +15,7 @@ class Prior {
   void set(const double* globals);
   /// Adds what the kernel gets through L, from the X of StatisticsVjp::whitening_cotangent, and
   /// writes the gradient by the inducing inputs and the kernel.
-  void finish_gradient(ConstView x, RbfGradientSum& d_kernel, double* d_globals) const;
+  void finish_gradient(ConstView x, KernelGradient& d_kernel, double* d_globals) const;
 
   /// For points, or for diagonal Gaussians under a plain RBF kernel.
   StatisticsChunk chunk(const Latents<const double>& latents, ConstView y = {}) const;

@@ -4,7 +4,7 @@ namespace gplvm {
 
 /// What a pass that also goes backward needs.
 struct SampledBound::Backward {
-  RbfGradientSum& d_kernel;
+  KernelGradient& d_kernel;
   View x;  // In the basis.
   ConstView for_mean;
   const LatentMover& mover;
@@ -185,7 +185,7 @@ void SampledBound::svi_pass(RowSet batch, const SviClock* clock, double* paramet
   const Scratch x(backend_, size, size);
   const Scratch half(backend_, size, size);
   const View d_weights(d_globals + layout_.first_weight(), 1, layout_.encoder.size());
-  RbfGradientSum d_kernel(backend_, size, layout_.kernel);
+  KernelGradient d_kernel(backend_, size, layout_.kernel);
   backend_.multiply({basis_, prior_.whitener(), rotated_whitener_});
   backend_.multiply({mean_, rotated_whitener_, for_mean});
   backend_.fill(x, 0);

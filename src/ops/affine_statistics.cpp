@@ -143,8 +143,8 @@ void AffineStatistics::add_to(const Statistics<double>& out) const {
   backend_.multiply({features_, projection_, out.b, Write::add});
 }
 
-void AffineStatistics::finish_gradient(const RbfGradientSum& d_rbf,
-                                       RbfGradientSum& d_kernel) const {
+void AffineStatistics::finish_gradient(const KernelGradient& d_rbf,
+                                       KernelGradient& d_kernel) const {
   const Index size = features_.rows;
   const Scratch first(backend_, size, dims_ + 1);
   const Scratch second(backend_, size, dims_ + 1);

@@ -30,7 +30,7 @@ class AffineStatistics {
   void add(const StatisticsChunk& chunk, double* psi0, ChunkGradients<double>* out);
   void add_to(const Statistics<double>& out) const;
   /// Adds the gradient by the whole kernel, given what the chunks gave for rbf().
-  void finish_gradient(const RbfGradientSum& d_rbf, RbfGradientSum& d_kernel) const;
+  void finish_gradient(const KernelGradient& d_rbf, KernelGradient& d_kernel) const;
 
  private:
   void whiten_cross(View out) const;

@@ -93,7 +93,7 @@ class Factor {
 
   /// `d_value` is a RowArray. Either cotangent may be left out.
   void backward(ConstView d_value, ConstView d_diagonal, View d_points,
-                RbfGradientSum& d_kernel) const {
+                KernelGradient& d_kernel) const {
     const CoordinateArrays gradient(backend_, 2 * width_ + 1, width_, rows_, size_);
     const View spare = gradient.storage.row_range(width_, width_);
     if (!is_linear()) {
@@ -162,7 +162,7 @@ class Factor {
   }
 
   void chain_rule(bool inducing, const CoordinateArrays& gradient, double sign, View d_inputs,
-                  RbfGradientSum& d_kernel) const {
+                  KernelGradient& d_kernel) const {
     for (const DimensionRun& run : form_.runs) {
       const FactorInputs in = inputs(run, inducing);
       const Coordinates own = coordinates_.side(inducing).from(run.place);
@@ -247,7 +247,7 @@ class Term {
   }
 
   void backward(ConstView d_features, ConstView d_diagonal, View d_points,
-                RbfGradientSum& d_kernel) const {
+                KernelGradient& d_kernel) const {
     const RowArray d_value(backend_, form_.white ? 0 : d_features.rows, d_features.cols);
     const RowArray d_own_diagonal(backend_, 1, d_features.cols);
     double* d_variance = d_kernel.lengthscale + form_.variance;
@@ -333,7 +333,7 @@ class Composed final : public PointEvaluation {
   }
 
   void backward(ConstView d_features, ConstView d_diagonal, View d_points,
-                RbfGradientSum& d_kernel) const override {
+                KernelGradient& d_kernel) const override {
     for (const Term& term : terms_) term.backward(d_features, d_diagonal, d_points, d_kernel);
   }
 

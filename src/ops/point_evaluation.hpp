@@ -28,7 +28,7 @@ class PointEvaluation {
   virtual void slope_variance(Index q, View out) const = 0;
   /// `d_diagonal` and `d_points` may be left out. Both gradients are added to.
   virtual void backward(ConstView d_features, ConstView d_diagonal, View d_points,
-                        RbfGradientSum& d_kernel) const = 0;
+                        KernelGradient& d_kernel) const = 0;
 };
 
 std::unique_ptr<PointEvaluation> evaluate_plain_rbf(const PointTask& task);
@@ -51,6 +51,6 @@ inline void add_total_product(Backend& backend, ConstView x, ConstView y, const 
 
 void window_covariance(Backend& backend, const KernelView& kernel, View out);
 void window_covariance_vjp(Backend& backend, const KernelView& kernel, ConstView cotangent,
-                           RbfGradientSum& add_to);
+                           KernelGradient& add_to);
 
 }  // namespace gplvm

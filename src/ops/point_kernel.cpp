@@ -44,7 +44,7 @@ void PointChunk::slope_variance(Index q, double* out) const {
 }
 
 void PointChunk::backward(ConstView d_features, const double* d_diagonal, View d_points, bool add,
-                          RbfGradientSum& d_kernel) const {
+                          KernelGradient& d_kernel) const {
   if (d_points.given() && !add) backend_.fill(d_points, 0);
   evaluation_->backward(d_features, {d_diagonal, 1, values_.cols}, d_points, d_kernel);
 }
@@ -65,7 +65,7 @@ void inducing_covariance(Backend& backend, const KernelView& kernel, View out) {
 }
 
 void inducing_covariance_vjp(Backend& backend, const KernelView& kernel, ConstView cotangent,
-                             RbfGradientSum& add_to) {
+                             KernelGradient& add_to) {
   if (kernel.form->windows()) return window_covariance_vjp(backend, kernel, cotangent, add_to);
   const Index size = kernel.inducing.rows;
   for_each_inducing_chunk(backend, kernel, [&](ConstView points, Index first, Index count) {

@@ -20,7 +20,7 @@ struct KernelView {
 void inducing_covariance(Backend& backend, const KernelView& kernel, View out);
 /// The cotangent need not be symmetric.
 void inducing_covariance_vjp(Backend& backend, const KernelView& kernel, ConstView cotangent,
-                             RbfGradientSum& add_to);
+                             KernelGradient& add_to);
 
 class PointEvaluation;
 
@@ -43,7 +43,7 @@ class PointChunk {
   /// `d_features` is a RowArray, and `d_diagonal` may be null. `d_points` is replaced, or added to
   /// if `add` is set, and may be left out. `d_kernel` is added to.
   void backward(ConstView d_features, const double* d_diagonal, View d_points, bool add,
-                RbfGradientSum& d_kernel) const;
+                KernelGradient& d_kernel) const;
 
  private:
   Backend& backend_;

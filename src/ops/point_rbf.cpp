@@ -19,7 +19,7 @@ class LoneRbf : public PointEvaluation {
   }
 
  protected:
-  void backward_diagonal(ConstView d_diagonal, RbfGradientSum& d_kernel) const {
+  void backward_diagonal(ConstView d_diagonal, KernelGradient& d_kernel) const {
     if (!d_diagonal.given()) return;
     backend_.apply(1, d_diagonal.cols,
                    SumProducts{{}, d_diagonal, {}, d_kernel.signal_variance, true});
@@ -50,7 +50,7 @@ class PlainRbf final : public LoneRbf {
   }
 
   void backward(ConstView d_features, ConstView d_diagonal, View d_points,
-                RbfGradientSum& d_kernel) const override {
+                KernelGradient& d_kernel) const override {
     const Scratch unwanted(backend_, d_points.given() ? 0 : task_.points.rows, task_.points.cols);
     ChunkGradients<double> out{
         {d_points.given() ? d_points : View(unwanted)}, nullptr, d_kernel, d_points.given()};
@@ -103,10 +103,10 @@ class WindowedRbf final : public LoneRbf {
   }
 
   void backward(ConstView d_features, ConstView d_diagonal, View d_points,
-                RbfGradientSum& d_kernel) const override {
+                KernelGradient& d_kernel) const override {
     const ConstView points = task_.points;
     const WindowGradients d_windows(backend_, windows_);
-    RbfGradientSum swapped(backend_, points.rows, points.cols);
+    KernelGradient swapped(backend_, points.rows, points.cols);
     ChunkGradients<double> out{d_windows, nullptr, swapped};
     chunk_.backward({Layout::row_major, task_.features, d_features}, out);
     d_windows.add_to(backend_, windows_, d_kernel.inducing);
@@ -140,7 +140,7 @@ void window_covariance(Backend& backend, const KernelView& kernel, View out) {
 }
 
 void window_covariance_vjp(Backend& backend, const KernelView& kernel, ConstView cotangent,
-                           RbfGradientSum& add_to) {
+                           KernelGradient& add_to) {
   const Index size = kernel.inducing.rows;
   const Index dims = kernel.form->dims();
   const WindowArrays windows(backend, kernel);

@@ -6,16 +6,9 @@
 #include "backend/backend.hpp"
 #include "gplvm/ops.hpp"
 #include "ops/kernel_form.hpp"
+#include "ops/strands.hpp"
 
 namespace gplvm {
-
-/// Calls visit(first, count) for each chunk of the rows.
-template <class Visit>
-void for_each_chunk(Index rows, Index chunk_rows, Visit visit) {
-  for (Index first = 0; first < rows; first += chunk_rows) {
-    visit(first, std::min(chunk_rows, rows - first));
-  }
-}
 
 template <class T>
 Latents<T> row_range(const Latents<T>& latents, Index first, Index count) {
@@ -43,12 +36,12 @@ class RowArray : public Scratch<T> {
 };
 
 /// The gradient of a kernel, summed in double, as one row: inducing, and then the parameters.
-class RbfGradientSum : public Scratch<double> {
+class KernelGradient : public Scratch<double> {
  public:
-  RbfGradientSum(Backend& backend, Index inducing_count, Index dims)
-      : RbfGradientSum(backend, inducing_count, dims, dims, dims + 1) {}
-  RbfGradientSum(Backend& backend, Index inducing_count, const KernelForm& form)
-      : RbfGradientSum(backend, inducing_count, form.inducing_width(), form.lengthscale_count(),
+  KernelGradient(Backend& backend, Index inducing_count, Index dims)
+      : KernelGradient(backend, inducing_count, dims, dims, dims + 1) {}
+  KernelGradient(Backend& backend, Index inducing_count, const KernelForm& form)
+      : KernelGradient(backend, inducing_count, form.inducing_width(), form.lengthscale_count(),
                        form.parameter_count()) {}
 
   template <class T>
@@ -64,7 +57,7 @@ class RbfGradientSum : public Scratch<double> {
   double* signal_variance;  ///< The first term's variance.
 
  private:
-  RbfGradientSum(Backend& backend, Index inducing_count, Index width, Index lengthscales,
+  KernelGradient(Backend& backend, Index inducing_count, Index width, Index lengthscales,
                  Index parameters)
       : Scratch(backend, 1, inducing_count * width + parameters),
         inducing(data, inducing_count, width),
@@ -79,7 +72,7 @@ template <class T>
 struct ChunkGradients {
   Latents<T> latents;
   T* weights;  ///< May be null.
-  RbfGradientSum& kernel;
+  KernelGradient& kernel;
   bool started = false;               ///< Whether the rows' gradients hold something to add to.
   const T* psi0_cotangent = nullptr;  ///< Per row, for the operations that know of Psi0.
 };
@@ -105,11 +98,11 @@ class RbfChunk {
               static_cast<T>(moment),
               storage_.row_range(0, dims_),
               storage_.row_range(dims_, dims_),
-              moment == Moment::psi2 ? storage_.row_range(2 * dims_, dims_) : MatrixView<T>(),
+              storage_.row_range(2 * dims_, dims_),
               storage_.row(3 * dims_),
               storage_.row(3 * dims_ + 1)} {
-    backend.apply(dims_, storage_.padded().cols, RbfPrecisions<T>{rows_});
-    backend.apply(1, storage_.padded().cols, RbfAmplitudes<T>{rows_, weights});
+    backend.apply(dims_, storage_.padded().cols, RbfPrecisions<T>{{}, rows_});
+    backend.apply(1, storage_.padded().cols, RbfAmplitudes<T>{{}, rows_, weights});
   }
 
   FeatureInputs<T> feature_inputs() const {
@@ -134,14 +127,14 @@ class RbfChunk {
                                     storage.row_range(dims_, dims_)};
     backend_.run(FeaturesVjp<T>{feature_inputs(), from, moments, out.kernel.inducing});
     backend_.apply(dims_, count_,
-                   RbfChainRule<T>{{},
-                                   rows_,
-                                   moments,
-                                   d_rate,
-                                   out.started,
-                                   out.latents.mean,
-                                   out.latents.variance,
-                                   out.kernel.lengthscale});
+                   RbfChainRule<T>{{}, rows_, moments, d_rate, out.kernel.lengthscale});
+    backend_.apply(
+        dims_, count_,
+        RbfRowGradients<T>{{},
+                           moments,
+                           out.started,
+                           out.latents.mean,
+                           rows_.variance.given() ? out.latents.variance : MatrixView<T>()});
     backend_.apply(
         1, count_,
         RbfAmplitudeChainRule<T>{

@@ -13,64 +13,68 @@ void psi(Backend& backend, const RbfShape& shape, const Latents<const T>& latent
     backend.apply(1, shape.rows, Fill<T>{as_row(out.psi0), 0, kernel.signal_variance});
   }
   const Index sums_size = out.psi2.given() ? shape.inducing : 0;
-  const Scratch sums(backend, sums_size, sums_size);
-  backend.fill(sums, 0);
+  const Index strands = backend.strands_for(shape.rows, sums_size * sums_size);
+  PerStrand<Zeros> sums(strands, backend, sums_size, sums_size);
 
   const Index width = std::max(sums_size, 3 * shape.dims);
-  for_each_chunk(shape.rows, backend.chunk_rows(width), [&](Index first, Index count) {
-    const Latents<const T> rows = row_range(latents, first, count);
-    if (out.psi1.given()) {
-      RbfChunk<T>(backend, Moment::psi1, rows, kernel)
-          .features(out.psi1.row_range(first, count), Layout::row_major);
-    }
-    if (out.psi2.given()) {
-      RbfChunk<T> chunk(backend, Moment::psi2, rows, kernel);
-      const RowArray<T> features(backend, shape.inducing, count);
-      chunk.features(features);
-      backend.run(PairSums<T>{chunk.pair_inputs(features, 0), sums});
-    }
-  });
-  if (out.psi2.given()) backend.copy(sums, out.psi2, Part::mirrored_lower);
+  for_each_chunk_in_strands(
+      backend, strands, shape.rows, width, [&](Index strand, Index first, Index count) {
+        const Latents<const T> rows = row_range(latents, first, count);
+        if (out.psi1.given()) {
+          RbfChunk<T>(backend, Moment::psi1, rows, kernel)
+              .features(out.psi1.row_range(first, count), Layout::row_major);
+        }
+        if (out.psi2.given()) {
+          RbfChunk<T> chunk(backend, Moment::psi2, rows, kernel);
+          const RowArray<T> features(backend, shape.inducing, count);
+          chunk.features(features);
+          backend.run(PairSums<T>{chunk.pair_inputs(features, 0), sums[strand]});
+        }
+      });
+  if (out.psi2.given()) backend.copy(View(sums.join()), out.psi2, Part::mirrored_lower);
 }
 
 template <class T>
 void psi_vjp(Backend& backend, const RbfShape& shape, const Latents<const T>& latents,
              const Rbf<const T>& kernel, const Psi<const T>& d_out, const Latents<T>& d_latents,
              const Rbf<T>& d_kernel, MatrixView<const T> known_psi1 = {}) {
-  RbfGradientSum d_kernel_sum(backend, shape.inducing, shape.dims);
+  const Index strands =
+      backend.strands_for(shape.rows, std::max(d_out.psi2.size(), kernel.inducing.size()));
+  PerStrand<KernelGradient> d_kernel_sums(strands, backend, shape.inducing, shape.dims);
   if (d_out.psi0.data()) {
     backend.apply(1, shape.rows,
-                  AddTotal<T>{{}, d_out.psi0.data(), 1, 1, d_kernel_sum.signal_variance});
+                  AddTotal<T>{{}, d_out.psi0.data(), 1, 1, d_kernel_sums[0].signal_variance});
   }
   const Scratch<T> pair_cotangent(backend, d_out.psi2.rows, d_out.psi2.cols);
   if (d_out.psi2.given()) backend.copy(d_out.psi2, pair_cotangent, Part::sum_with_transpose);
 
   const Index width = std::max(known_psi1.given() ? 0 : shape.inducing, 3 * shape.dims);
-  for_each_chunk(shape.rows, backend.chunk_rows(width), [&](Index first, Index count) {
-    const Latents<const T> rows = row_range(latents, first, count);
-    ChunkGradients<T> out{row_range(d_latents, first, count), nullptr, d_kernel_sum};
-    if (d_out.psi1.given()) {
-      RbfChunk<T> chunk(backend, Moment::psi1, rows, kernel);
-      const Scratch<T> psi1(backend, known_psi1.given() ? 0 : count, shape.inducing);
-      if (!known_psi1.given()) chunk.features(psi1, Layout::row_major);
-      chunk.backward(
-          {Layout::row_major,
-           known_psi1.given() ? known_psi1.row_range(first, count) : MatrixView<const T>(psi1),
-           d_out.psi1.row_range(first, count)},
-          out);
-    }
-    if (d_out.psi2.given()) {
-      RbfChunk<T> chunk(backend, Moment::psi2, rows, kernel);
-      const RowArray<T> features(backend, shape.inducing, count);
-      chunk.features(features);
-      chunk.backward_through_pairs(features, 0, pair_cotangent, {}, out);
-    }
-    if (!out.started) {
-      backend.fill(out.latents.mean, 0);
-      backend.fill(out.latents.variance, 0);
-    }
-  });
-  d_kernel_sum.write(backend, d_kernel);
+  for_each_chunk_in_strands(
+      backend, strands, shape.rows, width, [&](Index strand, Index first, Index count) {
+        const Latents<const T> rows = row_range(latents, first, count);
+        ChunkGradients<T> out{row_range(d_latents, first, count), nullptr, d_kernel_sums[strand]};
+        if (d_out.psi1.given()) {
+          RbfChunk<T> chunk(backend, Moment::psi1, rows, kernel);
+          const Scratch<T> psi1(backend, known_psi1.given() ? 0 : count, shape.inducing);
+          if (!known_psi1.given()) chunk.features(psi1, Layout::row_major);
+          chunk.backward(
+              {Layout::row_major,
+               known_psi1.given() ? known_psi1.row_range(first, count) : MatrixView<const T>(psi1),
+               d_out.psi1.row_range(first, count)},
+              out);
+        }
+        if (d_out.psi2.given()) {
+          RbfChunk<T> chunk(backend, Moment::psi2, rows, kernel);
+          const RowArray<T> features(backend, shape.inducing, count);
+          chunk.features(features);
+          chunk.backward_through_pairs(features, 0, pair_cotangent, {}, out);
+        }
+        if (!out.started) {
+          backend.fill(out.latents.mean, 0);
+          backend.fill(out.latents.variance, 0);
+        }
+      });
+  d_kernel_sums.join().write(backend, d_kernel);
 }
 
 template <class T>

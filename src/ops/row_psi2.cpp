@@ -50,7 +50,7 @@ void rbf_row_psi2_vjp(Context& context, const Latents<const double>& latents,
   backend.fill(identity, 0);
   backend.fill(View(identity.data, identity.rows, 1, identity.stride + 1), 1);
   const RowTerms terms(backend, kernel.inducing, identity);
-  RbfGradientSum d_kernel_sum(backend, shape.inducing, shape.dims);
+  KernelGradient d_kernel_sum(backend, shape.inducing, shape.dims);
   for_each_chunk(shape.rows, terms.chunk_rows(), [&](Index first, Index count) {
     const StatisticsChunk chunk(backend, kernel, identity, row_range(latents, first, count));
     const RowArray d_terms(backend, 2 * terms.pair_count(), count);

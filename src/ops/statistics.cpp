@@ -93,15 +93,12 @@ void StatisticsChunk::backward(ConstView d_psi1, ChunkGradients<double>& out) co
 }
 
 StatisticsSum::StatisticsSum(Backend& backend, ConstView whitener, Index columns)
-    : backend_(backend),
+    : Zeros(backend, 1, size_for(whitener.rows, columns)),
+      backend_(backend),
       whitener_(whitener),
-      sums_(backend, 2 * whitener.rows, whitener.rows),
-      gram_(sums_.row_range(0, whitener.rows)),
-      remainder_(sums_.row_range(whitener.rows, whitener.rows)),
-      projection_(backend, whitener.rows, columns) {
-  backend.fill(sums_, 0);
-  backend.fill(projection_, 0);
-}
+      gram_(data, whitener.rows, whitener.rows),
+      remainder_(data + gram_.size(), whitener.rows, whitener.rows),
+      projection_(data + 2 * gram_.size(), whitener.rows, columns) {}
 
 void StatisticsSum::add_products(const StatisticsChunk& chunk) {
   backend_.multiply({Weighted(backend_, chunk, chunk.psi1).view, chunk.y, projection_, Write::add});
@@ -194,16 +191,18 @@ void require_statistics(const Backend& backend, std::string_view name, const Sta
 }
 
 template <class Visit>
-void for_each_statistics_chunk(Backend& backend, const Rbf<const double>& kernel,
+void for_each_statistics_chunk(Backend& backend, Index strands, const Rbf<const double>& kernel,
                                ConstView whitener, const Latents<const double>& latents,
                                const StatisticsInputs<const double>& inputs, Visit visit) {
-  const Index chunk_rows = backend.chunk_rows(std::max(whitener.rows, 3 * latents.mean.cols));
-  for_each_chunk(latents.mean.rows, chunk_rows, [&](Index first, Index count) {
-    visit(StatisticsChunk{backend, kernel, whitener, row_range(latents, first, count),
-                          inputs.y.row_range(first, count),
-                          offset_or_null(inputs.weights.data(), first)},
-          first, count);
-  });
+  const Index width = std::max(whitener.rows, 3 * latents.mean.cols);
+  for_each_chunk_in_strands(
+      backend, strands, latents.mean.rows, width, [&](Index strand, Index first, Index count) {
+        visit(strand,
+              StatisticsChunk{backend, kernel, whitener, row_range(latents, first, count),
+                              inputs.y.row_range(first, count),
+                              offset_or_null(inputs.weights.data(), first)},
+              first, count);
+      });
 }
 
 }  // namespace
@@ -217,10 +216,13 @@ void rbf_statistics(Context& context, const Latents<const double>& latents,
 
   const Scratch whitener(backend, shape.inducing, shape.inducing);
   backend.invert_lower(inputs.chol, whitener);
-  StatisticsSum sum(backend, whitener, inputs.y.cols);
-  for_each_statistics_chunk(backend, kernel, whitener, latents, inputs,
-                            [&](const StatisticsChunk& chunk, Index, Index) { sum.add(chunk); });
-  sum.finish(out);
+  const Index strands =
+      backend.strands_for(shape.rows, StatisticsSum::size_for(shape.inducing, inputs.y.cols));
+  PerStrand<StatisticsSum> sums(strands, backend, ConstView(whitener), inputs.y.cols);
+  for_each_statistics_chunk(
+      backend, strands, kernel, whitener, latents, inputs,
+      [&](Index strand, const StatisticsChunk& chunk, Index, Index) { sums[strand].add(chunk); });
+  sums.join().finish(out);
 }
 
 void rbf_statistics_vjp(Context& context, const Latents<const double>& latents,
@@ -242,17 +244,18 @@ void rbf_statistics_vjp(Context& context, const Latents<const double>& latents,
 
   const Scratch whitener(backend, size, size);
   backend.invert_lower(inputs.chol, whitener);
-  RbfGradientSum d_kernel_sum(backend, size, shape.dims);
+  const Index strands = backend.strands_for(shape.rows, size * size);
+  PerStrand<KernelGradient> d_kernel_sums(strands, backend, size, shape.dims);
   StatisticsVjp vjp(backend, whitener, d_out);
-  for_each_statistics_chunk(backend, kernel, whitener, latents, inputs,
-                            [&](const StatisticsChunk& chunk, Index first, Index count) {
-                              vjp.add(
-                                  chunk,
-                                  {row_range(d_latents, first, count),
-                                   offset_or_null(d_inputs.weights.data(), first), d_kernel_sum},
-                                  d_inputs.y.row_range(first, count), nullptr);
-                            });
-  d_kernel_sum.write(backend, d_kernel);
+  for_each_statistics_chunk(
+      backend, strands, kernel, whitener, latents, inputs,
+      [&](Index strand, const StatisticsChunk& chunk, Index first, Index count) {
+        vjp.add(chunk,
+                {row_range(d_latents, first, count), offset_or_null(d_inputs.weights.data(), first),
+                 d_kernel_sums[strand]},
+                d_inputs.y.row_range(first, count), nullptr);
+      });
+  d_kernel_sums.join().write(backend, d_kernel);
 
   if (d_inputs.chol.given()) {
     const Scratch x(backend, size, size);

@@ -43,9 +43,14 @@ struct StatisticsChunk {
   RowArray<> whitened;  ///< W
 };
 
-class StatisticsSum {
+/// As a View, it is all its running sums.
+class StatisticsSum : public Zeros {
  public:
   StatisticsSum(Backend& backend, ConstView whitener, Index columns);
+  static Index size_for(Index inducing_count, Index columns) {
+    return inducing_count * (2 * inducing_count + columns);
+  }
+
   void add(const StatisticsChunk& chunk);
   void finish(const Statistics<double>& out);
 
@@ -55,10 +60,9 @@ class StatisticsSum {
 
   Backend& backend_;
   ConstView whitener_;
-  Scratch<> sums_;
   View gram_;       // W W^T
   View remainder_;  // The expm1 part, not yet whitened.
-  Scratch<> projection_;
+  View projection_;
 };
 
 /// The gradient of L, from the X of StatisticsVjp::whitening_cotangent.

@@ -128,7 +128,7 @@ void rbf_weighted_statistics_vjp(Context& context, const Latents<const double>& 
   allow_shape(in.backend, "d_inputs.chol", d_inputs.chol, in.shape.inducing, in.shape.inducing);
   if (d_inputs.chol.given()) in.require_per_column("out.b", out.b, "out.a", out.a);
 
-  RbfGradientSum d_kernel_sum(in.backend, in.shape.inducing, in.shape.dims);
+  KernelGradient d_kernel_sum(in.backend, in.shape.inducing, in.shape.dims);
   const WeightedVjp vjp(in.terms, d_out);
   in.for_each_chunk_of_rows(
       [&](const StatisticsChunk& chunk, const Entries& entries, Index first, auto slice) {
@@ -191,7 +191,7 @@ void rbf_predict_vjp(Context& context, const Latents<const double>& latents,
   const Scratch d_a(backend, columns, in.terms.pair_count());
   backend.apply(columns, d_a.cols,
                 SecondMomentCoefficients{in.terms.pairs(), values.mean, values.covariance, d_a});
-  RbfGradientSum d_kernel_sum(in.backend, in.shape.inducing, in.shape.dims);
+  KernelGradient d_kernel_sum(in.backend, in.shape.inducing, in.shape.dims);
   const WeightedVjp vjp(in.terms, {d_a, values.mean});
   WeightedSum sum(in.terms, columns, columns);
   const Scratch weight_totals(backend, 1, columns);

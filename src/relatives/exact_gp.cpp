@@ -173,7 +173,7 @@ double ExactPosterior::log_marginal_likelihood() const { return state_->value; }
 
 std::vector<double> ExactPosterior::gradient() const {
   const KernelView kernel = state_->kernel.view();
-  RbfGradientSum d_kernel(state_->backend, kernel.inducing.rows, *kernel.form);
+  KernelGradient d_kernel(state_->backend, kernel.inducing.rows, *kernel.form);
   return state_->likelihood.log_gradient(kernel, state_->parameters, state_->noise_variance,
                                          d_kernel);
 }

@@ -56,7 +56,7 @@ class ExactObjective {
     double value = likelihood_.evaluate(kernel, gp_.noise_variance) + outputs_.log_jacobian;
     if (!std::isfinite(value)) return value;
 
-    RbfGradientSum d_kernel(backend_, outputs_.rows, *kernel.form);
+    KernelGradient d_kernel(backend_, outputs_.rows, *kernel.form);
     backend_.from_host(
         gradient + free_count_,
         likelihood_.log_gradient(kernel, parameters, gp_.noise_variance - kNoiseFloor, d_kernel));
@@ -119,7 +119,9 @@ ExactOutcome train_exact(Context& context, ExactGp& gp, Inputs inputs, const Fit
   Lbfgs optimizer(
       backend, point,
       {[&](const double* at, double* gradient) { return objective.evaluate(at, gradient); },
-       [&](const double* at, const double*, double* diagonal) { objective.precondition(at, diagonal); }});
+       [&](const double* at, const double*, double* diagonal) {
+         objective.precondition(at, diagonal);
+       }});
   if (!std::isfinite(optimizer.value())) {
     throw NumericalError("the kernel matrix would not factorise; a larger noise_variance may help");
   }

@@ -63,7 +63,7 @@ double MarginalLikelihood::evaluate(const KernelView& kernel, double noise_varia
 std::vector<double> MarginalLikelihood::log_gradient(const KernelView& kernel,
                                                      const std::vector<double>& parameters,
                                                      double free_noise,
-                                                     RbfGradientSum& d_kernel) const {
+                                                     KernelGradient& d_kernel) const {
   const Index parameter_count = std::ssize(parameters);
   const ConstView inputs = kernel.inducing;
   const Scratch d_noise(backend_, 1, 1);
@@ -85,7 +85,7 @@ std::vector<double> MarginalLikelihood::log_gradient(const KernelView& kernel,
     };
 
     const KernelView block = with_inducing(kernel, inputs.row_range(top, height));
-    RbfGradientSum d_block(backend_, height, *kernel.form);
+    KernelGradient d_block(backend_, height, *kernel.form);
     const Scratch square(backend_, height, height);
     cotangent(top, 0.5, square);
     backend_.apply(1, height, AddTotal<double>{{}, square.data, height + 1, 1, d_noise.data});

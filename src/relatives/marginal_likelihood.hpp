@@ -36,7 +36,7 @@ class MarginalLikelihood {
   /// After evaluate. Adds to `d_kernel`, and gives the gradient by the logarithms of the kernel's
   /// parameters and of `free_noise`, a part of the noise variance.
   std::vector<double> log_gradient(const KernelView& kernel, const std::vector<double>& parameters,
-                                   double free_noise, RbfGradientSum& d_kernel) const;
+                                   double free_noise, KernelGradient& d_kernel) const;
 
   ConstView whitener() const { return whitener_.view(); }  ///< L^-1
   ConstView weights() const { return weights_; }           ///< a, transposed: D x N

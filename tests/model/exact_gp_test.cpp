@@ -87,7 +87,7 @@ TEST_P(ExactGps, SeveralBlocksGiveTheSlopeOfTheLikelihoodByInputsAndParameters) 
   const StandardizedOutputs outputs(backend, gp.outputs.view(), gp.offset, gp.scale);
   MarginalLikelihood likelihood(backend, outputs);
   likelihood.evaluate(kernel.view(), gp.noise_variance);
-  RbfGradientSum d_kernel(backend, outputs.rows, *kernel.view().form);
+  KernelGradient d_kernel(backend, outputs.rows, *kernel.view().form);
   const std::vector<double> by_logs = likelihood.log_gradient(
       kernel.view(), flat_parameters(gp.kernel), gp.noise_variance, d_kernel);
   std::vector<double> gradient = backend.to_host(d_kernel.inducing).values;

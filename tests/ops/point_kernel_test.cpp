@@ -123,7 +123,7 @@ TEST_P(PointKernels, ChunkGradientsMatchDifferences) {
   c.backend.copy(to_device(c.backend, weights.view()), cotangent);
   const ConstView d_features = cotangent.row_range(0, c.size);
   const Scratch d_points(c.backend, c.rows, kDims);
-  RbfGradientSum d_kernel(c.backend, c.size, c.form);
+  KernelGradient d_kernel(c.backend, c.size, c.form);
   c.backend.fill(d_points, std::numeric_limits<double>::quiet_NaN());
   chunk.backward(d_features, nullptr, d_points, false, d_kernel);
   chunk.backward(d_features, cotangent.row(c.size), d_points, true, d_kernel);
@@ -149,7 +149,7 @@ TEST_P(PointKernels, ChunkGradientsMatchDifferences) {
 TEST_P(PointKernels, CovarianceGradientsMatchDifferences) {
   Case c(GetParam(), 6, 1);
   const Matrix weights = c.random.normal(c.size, c.size);
-  RbfGradientSum d_kernel(c.backend, c.size, c.form);
+  KernelGradient d_kernel(c.backend, c.size, c.form);
   inducing_covariance_vjp(c.backend, c.kernel(), to_device(c.backend, weights.view()), d_kernel);
   const std::vector<double> gradient = c.to_host(d_kernel).values;
   const auto total = [&] {

@@ -22,8 +22,8 @@ struct OperationFormulas {
       SquaredDifferences, FinishRowPsi2, PackRowCotangents,
       // rbf.hpp
       RbfPrecisions<float>, RbfPrecisions<double>, RbfAmplitudes<float>, RbfAmplitudes<double>,
-      RbfChainRule<float>, RbfChainRule<double>, RbfAmplitudeChainRule<float>,
-      RbfAmplitudeChainRule<double>,
+      RbfChainRule<float>, RbfRowGradients<float>, RbfRowGradients<double>, RbfChainRule<double>,
+      RbfAmplitudeChainRule<float>, RbfAmplitudeChainRule<double>,
       // rows.hpp
       ReadObservations<double>, ReadObservations<float>, ReadObservations<std::uint8_t>,
       // entries.hpp

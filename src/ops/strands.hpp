@@ -1,0 +1,59 @@
+// Dealing rows out in chunks, and to a back end's strands.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+
+#include "backend/backend.hpp"
+
+namespace gplvm {
+
+/// Calls visit(first, count) for each chunk of the rows.
+template <class Visit>
+void for_each_chunk(Index rows, Index chunk_rows, Visit visit) {
+  for (Index first = 0; first < rows; first += chunk_rows) {
+    visit(first, std::min(chunk_rows, rows - first));
+  }
+}
+
+/// Calls visit(strand, first, count) for chunks that suit arrays of `width` values per row.
+template <class Visit>
+void for_each_chunk_in_strands(Backend& backend, Index strands, Index rows, Index width,
+                               Visit visit) {
+  backend.run_strands(strands, [&](Index strand) {
+    const Index start = rows * strand / strands;
+    for_each_chunk(rows * (strand + 1) / strands - start, backend.chunk_rows(width),
+                   [&](Index first, Index count) { visit(strand, start + first, count); });
+  });
+}
+
+/// A sum for each strand. `T` converts to the View of its values.
+template <class T>
+class PerStrand : public std::deque<T> {
+ public:
+  template <class... Arguments>
+  PerStrand(Index strands, Backend& backend, const Arguments&... arguments) : backend_(backend) {
+    for (Index i = 0; i < strands; ++i) this->emplace_back(backend, arguments...);
+  }
+
+  /// Adds the others to the first, in order, and gives that.
+  T& join() {
+    const View total = this->front();
+    for (std::size_t i = 1; i < this->size(); ++i)
+      backend_.apply(total.rows, total.cols, Combine{1, total, 1, View((*this)[i]), total});
+    return this->front();
+  }
+
+ private:
+  Backend& backend_;
+};
+
+/// Workspace that starts at zero.
+struct Zeros : Scratch<double> {
+  Zeros(Backend& backend, Index row_count, Index col_count)
+      : Scratch(backend, row_count, col_count) {
+    backend.fill(*this, 0);
+  }
+};
+
+}  // namespace gplvm
