@@ -58,9 +58,13 @@ inline RowLatents training_latents(const Model& model) {
 /// times, a row's result does not depend on the other rows, and an empty row gets the prior.
 GPLVM_API Embedding transform(Context& context, const Model& model, const Data& data);
 
+/// Means alone take far less work than variances, which are then left empty.
+enum class Wanted { means_and_variances, means };
+
 /// Every column of each latent, N x D. Leave the latents' variance out for points. Here and below,
 /// a predictive variance includes the latent's uncertainty and the noise.
-GPLVM_API Gaussians decode(Context& context, const Model& model, const RowLatents& latents);
+GPLVM_API Gaussians decode(Context& context, const Model& model, const RowLatents& latents,
+                           Wanted wanted = Wanted::means_and_variances);
 
 struct Position {
   Index row;  ///< Of the latents.
@@ -74,7 +78,7 @@ GPLVM_API Gaussians predict(Context& context, const Model& model, const RowLaten
 /// The table, N x D, with its holes predicted from its rows' latents. Observed entries come back
 /// unchanged, with variance zero.
 GPLVM_API Gaussians impute(Context& context, const Model& model, const RowLatents& latents,
-                           const Data& data);
+                           const Data& data, Wanted wanted = Wanted::means_and_variances);
 
 struct Score {
   Index entries = 0;

@@ -64,6 +64,11 @@ RowLatents to_latents(const gplvm_gaussians* latents) {
           to_matrix<const double>({"latents", "offset"}, latents->offset)};
 }
 
+Wanted wanted_by(const gplvm_gaussians* out) {
+  return to_gaussians<Latents, double>("out", out).variance.given() ? Wanted::means_and_variances
+                                                                    : Wanted::means;
+}
+
 }  // namespace
 
 gplvm_status gplvm_data_dense(const gplvm_array* values, const gplvm_array* weights,
@@ -171,7 +176,7 @@ gplvm_status gplvm_transform(gplvm_context* context, const gplvm_model* model,
 gplvm_status gplvm_decode(gplvm_context* context, const gplvm_model* model,
                           const gplvm_gaussians* latents, const gplvm_gaussians* out) {
   return write_gaussians(context, model, out, [&](Context& on, const Model& fitted) {
-    return decode(on, fitted, to_latents(latents));
+    return decode(on, fitted, to_latents(latents), wanted_by(out));
   });
 }
 
@@ -179,7 +184,7 @@ gplvm_status gplvm_impute(gplvm_context* context, const gplvm_model* model,
                           const gplvm_gaussians* latents, const gplvm_data* data,
                           const gplvm_gaussians* out) {
   return write_gaussians(context, model, out, [&](Context& on, const Model& fitted) {
-    return impute(on, fitted, to_latents(latents), required("data", data));
+    return impute(on, fitted, to_latents(latents), required("data", data), wanted_by(out));
   });
 }
 

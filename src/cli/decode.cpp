@@ -56,8 +56,9 @@ int run_decode(const UseArguments& arguments) {
   const Index cols = std::ssize(model.offset);
   MomentsWriter output(arguments, {values.rows, cols, model.column_names, std::move(table.labels)});
   Context context = open_context(arguments, model, {values.rows, values.rows * cols});
-  for_each_block(values.rows, cols,
-                 [&](Rows block) { output.append(decode(context, model, block.of(latents))); });
+  for_each_block(values.rows, cols, [&](Rows block) {
+    output.append(decode(context, model, block.of(latents), output.wanted()));
+  });
   output.commit();
   return 0;
 }

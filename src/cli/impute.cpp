@@ -34,7 +34,8 @@ int run_impute(const UseArguments& arguments) {
   for_each_block(arguments.input.path, input, model, [&](Rows block, const Data& data) {
     const Embedding found = new_rows ? transform(context, model, data) : Embedding();
     output.append(impute(context, model,
-                         new_rows ? found.as_latents() : block.of(training_latents(model)), data));
+                         new_rows ? found.as_latents() : block.of(training_latents(model)), data,
+                         output.wanted()));
   });
   output.commit();
   return 0;

@@ -22,6 +22,7 @@ class MomentsWriter {
   /// Column j of the files is column order[j] of the frame and the blocks. Empty keeps their order.
   MomentsWriter(const UseArguments& arguments, TableFrame frame, std::vector<Index> order = {});
 
+  Wanted wanted() const { return files_.size() > 1 ? Wanted::means_and_variances : Wanted::means; }
   void append(const Gaussians& block);
   void commit();
 

@@ -21,7 +21,7 @@ constexpr std::uint64_t kGolden = 0x9e3779b97f4a7c15;
 template <class Part, class Work>
 std::vector<Part> in_parts(const DataSurvey& survey, const Part& blank, Work work) {
   constexpr Index kMostParts = 32;
-  constexpr Index kLeastCells = Index{1} << 22;
+  constexpr Index kLeastCells = Index{1} << 19;
   const Index count =
       std::clamp<Index>(survey.rows / divide_up(kLeastCells, survey.columns), 1, kMostParts);
   std::vector<Part> parts(count, blank);

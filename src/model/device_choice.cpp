@@ -6,7 +6,7 @@
 namespace gplvm {
 
 Device device_for(Device asked, double multiply_adds) {
-  constexpr double kLeastWorkForGpu = 1e11;  // Starting a GPU has a few seconds of a CPU to repay.
+  constexpr double kLeastWorkForGpu = 1e11;  // About the half second that a GPU takes to start.
   if (asked.kind != Device::Kind::automatic) return asked;
   const bool large = multiply_adds >= kLeastWorkForGpu;
   return large && !find_cuda_devices().devices.empty() ? Device::cuda() : Device::cpu();

@@ -75,7 +75,13 @@ class CompleteTerms final : public EmbeddingTerms {
 class MaskedTerms final : public EmbeddingTerms {
  public:
   MaskedTerms(Decoder& decoder, const Observations& observations)
-      : backend_(observations.backend()), decoder_(decoder), observations_(observations) {}
+      : backend_(observations.backend()), decoder_(decoder), observations_(observations) {
+    // A lone block is kept, after which strands only read it.
+    if (decoder.coefficients().fits_in_one_block())
+      decoder.coefficients().for_each_block([](Index, ConstView) {});
+  }
+
+  bool allows_strands() const override { return decoder_.coefficients().fits_in_one_block(); }
 
   Index chunk_rows() const override {
     const Index width =
@@ -87,7 +93,7 @@ class MaskedTerms final : public EmbeddingTerms {
                     decoder_.coefficients().fits_in_one_block() ? 0 : kBlockValues / (2 * width));
   }
   double steps_worth_a_tile() const override {
-    if (!decoder_.coefficients().fits_in_one_block()) return SettleTrials::kMostTrials;
+    if (!allows_strands()) return SettleTrials::kMostTrials;
     return 0.5 + static_cast<double>(observations_.chunk_width()) / 128;
   }
 

@@ -22,6 +22,8 @@ class EmbeddingTerms {
   virtual void with_tile(const Tile& tile, const Use& use) const = 0;
   /// About how many evaluations cost as much as with_tile's preparations.
   virtual double steps_worth_a_tile() const { return 0.5; }
+  /// Whether several strands may call with_tile at once.
+  virtual bool allows_strands() const { return true; }
 };
 
 /// For rows that are all `complete`, or for any. A likelihood other than the Gaussian takes only

@@ -60,7 +60,8 @@ bool any_positive(ConstView values) {
 
 }  // namespace
 
-Gaussians function_values(const Model& model, const RowLatents& latents, const Entries& entries) {
+Gaussians function_values(const Model& model, const RowLatents& latents, const Entries& entries,
+                          Wanted wanted) {
   Backend& backend = entries.backend();
   const Index factor_dims = latents.covariance.given() ? model.latent_dim() : 0;
   const Buffer<> mean = to_device(backend, latents.mean);
@@ -69,7 +70,6 @@ Gaussians function_values(const Model& model, const RowLatents& latents, const E
       to_device(backend, ConstView(factorise(latents.covariance, factor_dims).view()));
   const Buffer<> draws = to_device(backend, ConstView(matched_draws(mean.cols).view()));
   const Buffer<> out_mean(backend, entries.array_rows(), entries.array_cols());
-  const Buffer<> out_variance(backend, entries.array_rows(), entries.array_cols());
   Decoder decoder(backend, model);
   const Prior& prior = decoder.prior();
   const bool spread = any_positive(latents.variance);
@@ -92,6 +92,13 @@ Gaussians function_values(const Model& model, const RowLatents& latents, const E
       visit(prior.chunk({points}), 0.5 / static_cast<double>(draws.rows));
     }
   };
+  if (wanted == Wanted::means) {
+    predict_means(decoder.coefficients().for_mean(), expectations, entries, out_mean);
+    Gaussians result{backend.to_host(out_mean)};
+    require_finite_result(result.mean);
+    return result;
+  }
+  const Buffer<> out_variance(backend, entries.array_rows(), entries.array_cols());
   predict_moments(decoder.terms(), decoder.coefficients(), expectations, entries,
                   {out_mean, out_variance});
   Gaussians result{backend.to_host(out_mean), backend.to_host(out_variance)};

@@ -52,19 +52,25 @@ class BlockSearch {
   /// `rows` count from the start of the block.
   void run(std::vector<Index> rows, bool complete, const Candidates& candidates,
            const EmbeddingTerms& terms) {
-    const Index start_rows =
-        backend_.chunk_rows(std::max(Candidates::kMost, observations_.chunk_width()));
-    for_each_tile(rows, start_rows, [&](RowSet own, const Tile& tile) {
-      candidates.choose(tile, complete, side_.prior, own, state_.mean, state_.log_variance);
-    });
-    const Index chunk_rows = std::min(terms.chunk_rows(), std::ssize(rows));
-    const LatentReader reader(backend_, climbing_, dims_, side_, chunk_rows);
-    while (!rows.empty()) {
-      for_each_tile(rows, chunk_rows, [&](RowSet own, const Tile& tile) {
-        terms.with_tile(tile, [&](const EmbeddingTerms::Evaluate& evaluate) {
-          climb(reader, own, evaluate, terms.steps_worth_a_tile());
-        });
+    const Index start_width = std::max(Candidates::kMost, observations_.chunk_width());
+    in_strands(rows, [&](RowSet own) {
+      for_each_tile(own, backend_.chunk_rows(start_width), [&](RowSet part, const Tile& tile) {
+        candidates.choose(tile, complete, side_.prior, part, state_.mean, state_.log_variance);
       });
+    });
+    while (!rows.empty()) {
+      in_strands(
+          rows,
+          [&](RowSet own) {
+            const Index chunk_rows = std::min(terms.chunk_rows(), own.count);
+            const LatentReader reader(backend_, climbing_, dims_, side_, chunk_rows);
+            for_each_tile(own, chunk_rows, [&](RowSet part, const Tile& tile) {
+              terms.with_tile(tile, [&](const EmbeddingTerms::Evaluate& evaluate) {
+                climb(reader, part, evaluate, terms.steps_worth_a_tile());
+              });
+            });
+          },
+          terms.allows_strands());
       const std::vector<double> rates = backend_.to_host(state_.rate, block_.count);
       std::erase_if(rows, [&](Index n) { return rates[n] == 0; });
     }
@@ -80,15 +86,23 @@ class BlockSearch {
  private:
   View array(Index i) const { return points_.row_range(i * block_.count, block_.count); }
 
-  template <class Visit>
-  void for_each_tile(const std::vector<Index>& rows, Index chunk_rows, Visit visit) {
+  void in_strands(const std::vector<Index>& rows, const std::function<void(RowSet)>& work,
+                  bool allowed = true) const {
     std::vector<Index> in_table = rows;
     for (Index& n : in_table) n += block_.first;
     backend_.from_host(lists_.row(0), rows);
     backend_.from_host(lists_.row(1), in_table);
-    const TileReader tiles(observations_, std::min(chunk_rows, std::ssize(rows)));
-    for_each_chunk(std::ssize(rows), chunk_rows, [&](Index first, Index count) {
-      visit(RowSet{first, count, lists_.row(0)}, tiles.read({first, count, lists_.row(1)}));
+    for_each_strand(backend_, allowed ? backend_.strands_for(std::ssize(rows), 0) : 1,
+                    std::ssize(rows), [&](Index, Index first, Index count) {
+                      work({first, count, lists_.data});
+                    });
+  }
+
+  template <class Visit>
+  void for_each_tile(RowSet rows, Index chunk_rows, Visit visit) const {
+    const TileReader tiles(observations_, std::min(chunk_rows, rows.count));
+    for_each_chunk(rows.count, chunk_rows, [&](Index first, Index count) {
+      visit(rows.part(first, count), tiles.read({rows.first + first, count, lists_.row(1)}));
     });
     backend_.synchronize();  // The reader's buffers are about to go.
   }

@@ -59,6 +59,8 @@ class EntryModel {
     mean = data_offset_ + scale_ * y.mean;
     variance = y.variance * scale_ * scale_;
   }
+  /// The same for the identity link.
+  void to_mean(double& mean) const { mean = data_offset_ + scale_ * mean; }
   double log_density(double y, double mean, double variance) const {
     LikelihoodInputs inputs = inputs_;
     inputs.y = (y - data_offset_) / scale_;
@@ -76,9 +78,11 @@ class EntryModel {
   double offset_variance_ = 0;
 };
 
-Gaussians all_values(Context& context, const Model& model, const RowLatents& latents) {
+Gaussians all_values(Context& context, const Model& model, const RowLatents& latents,
+                     Wanted wanted = Wanted::means_and_variances) {
   return function_values(model, latents,
-                         Entries(context.backend(), latents.mean.rows, std::ssize(model.offset)));
+                         Entries(context.backend(), latents.mean.rows, std::ssize(model.offset)),
+                         wanted);
 }
 
 /// positions x 1
@@ -134,13 +138,23 @@ Gaussians values_at(Context& context, const Model& model, const RowLatents& late
 
 }  // namespace
 
-Gaussians decode(Context& context, const Model& model, const RowLatents& latents) {
+Gaussians decode(Context& context, const Model& model, const RowLatents& latents, Wanted wanted) {
   check_latents(model, latents, latents.mean.rows);
-  Gaussians result = all_values(context, model, latents);
+  // Through any other link, the mean depends on the function's variance.
+  const bool linear = traits_of(model.likelihood).link == Link::identity;
+  Gaussians result =
+      all_values(context, model, latents, linear ? wanted : Wanted::means_and_variances);
   for (Index n = 0; n < result.mean.rows; ++n) {
-    for (Index d = 0; d < result.mean.cols; ++d)
-      EntryModel(model, latents, {n, d}).to_moments(result.mean(n, d), result.variance(n, d));
+    for (Index d = 0; d < result.mean.cols; ++d) {
+      const EntryModel entry(model, latents, {n, d});
+      if (result.variance.rows > 0) {
+        entry.to_moments(result.mean(n, d), result.variance(n, d));
+      } else {
+        entry.to_mean(result.mean(n, d));
+      }
+    }
   }
+  if (wanted == Wanted::means) result.variance = {};
   return result;
 }
 
@@ -154,14 +168,14 @@ Gaussians predict(Context& context, const Model& model, const RowLatents& latent
   return result;
 }
 
-Gaussians impute(Context& context, const Model& model, const RowLatents& latents,
-                 const Data& data) {
+Gaussians impute(Context& context, const Model& model, const RowLatents& latents, const Data& data,
+                 Wanted wanted) {
   check_latents(model, latents, survey_for(model, data).rows);
   require_offsets(model, latents);
-  Gaussians result = decode(context, model, latents);
+  Gaussians result = decode(context, model, latents, wanted);
   for_each_observed(data, [&](Index n, Index d, double value, double) {
     result.mean(n, d) = value;
-    result.variance(n, d) = 0;
+    if (wanted != Wanted::means) result.variance(n, d) = 0;
   });
   return result;
 }

@@ -16,13 +16,21 @@ void for_each_chunk(Index rows, Index chunk_rows, Visit visit) {
   }
 }
 
-/// Calls visit(strand, first, count) for chunks that suit arrays of `width` values per row.
+/// Calls visit(strand, first, count) with each strand's share of the rows.
+template <class Visit>
+void for_each_strand(Backend& backend, Index strands, Index rows, Visit visit) {
+  backend.run_strands(strands, [&](Index strand) {
+    const Index first = rows * strand / strands;
+    visit(strand, first, rows * (strand + 1) / strands - first);
+  });
+}
+
+/// The same for each chunk of those shares, of a size that suits arrays of `width` values per row.
 template <class Visit>
 void for_each_chunk_in_strands(Backend& backend, Index strands, Index rows, Index width,
                                Visit visit) {
-  backend.run_strands(strands, [&](Index strand) {
-    const Index start = rows * strand / strands;
-    for_each_chunk(rows * (strand + 1) / strands - start, backend.chunk_rows(width),
+  for_each_strand(backend, strands, rows, [&](Index strand, Index start, Index share) {
+    for_each_chunk(share, backend.chunk_rows(width),
                    [&](Index first, Index count) { visit(strand, start + first, count); });
   });
 }

@@ -160,7 +160,8 @@ ColumnCoefficients::ColumnCoefficients(const RowTerms& terms, ConstView mean,
 void ColumnCoefficients::for_each_block(const std::function<void(Index, ConstView)>& visit) {
   for_each_chunk(mean_.rows, block_.rows, [&](Index first, Index count) {
     const View block = block_.row_range(0, count);
-    if (std::exchange(held_, first) != first) {
+    if (held_ != first) {
+      held_ = first;
       const View whitened = block.col_range(0, terms_.pair_count());
       covariances_(first, whitened);
       terms_.backend().apply(count, whitened.cols,
@@ -170,6 +171,21 @@ void ColumnCoefficients::for_each_block(const std::function<void(Index, ConstVie
     }
     visit(first, block);
   });
+}
+
+void predict_means(ConstView for_mean, const RowExpectations& expectations, const Entries& entries,
+                   View out) {
+  Backend& backend = entries.backend();
+  for_each_chunk(
+      entries.rows(), backend.chunk_rows(std::max(for_mean.cols, 3 * kMaxLatentDim)),
+      [&](Index first, Index count) {
+        const RowArray psi1(backend, for_mean.cols, count);
+        backend.fill(psi1, 0);
+        expectations(first, count, [&](const StatisticsChunk& chunk, double share) {
+          backend.apply(psi1.rows, count, Combine{share, chunk.psi1, 1, psi1, psi1});
+        });
+        entries.part(first, count).to_entries(psi1, for_mean, entries.part_of(out, first, count));
+      });
 }
 
 void predict_moments(const RowTerms& terms, ColumnCoefficients& coefficients,

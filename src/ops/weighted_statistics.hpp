@@ -113,6 +113,8 @@ inline constexpr Index kBlockValues = Index{1} << 25;
 using VisitShare = std::function<void(const StatisticsChunk& chunk, double share)>;
 using RowExpectations = std::function<void(Index first, Index count, const VisitShare& visit)>;
 
+void predict_means(ConstView for_mean, const RowExpectations& expectations, const Entries& entries,
+                   View out);
 void predict_moments(const RowTerms& terms, ColumnCoefficients& coefficients,
                      const RowExpectations& expectations, const Entries& entries,
                      const EntryMoments<double>& out);

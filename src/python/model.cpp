@@ -57,6 +57,8 @@ void bind_inputs(nb::module_& module) {
           "mean"_a, "variance"_a.none(), "covariance"_a = nb::none(), "offset"_a = nb::none());
 }
 
+Wanted wanted(bool variances) { return variances ? Wanted::means_and_variances : Wanted::means; }
+
 void bind_predictions(nb::class_<Model>& model_class) {
   model_class
       .def("device_for",
@@ -72,10 +74,12 @@ void bind_predictions(nb::class_<Model>& model_class) {
                  to_numpy(std::move(rows.mean)), to_numpy(std::move(rows.variance)),
                  to_numpy(std::move(rows.covariance)), to_numpy(std::move(rows.offset)));
            })
-      .def("decode",
-           [](const Model& model, Context& context, const BorrowedLatents& latents) {
-             return to_numpy(without_gil([&] { return decode(context, model, latents.view); }));
-           })
+      .def(
+          "decode",
+          [](const Model& model, Context& context, const BorrowedLatents& latents, bool variances) {
+            return to_numpy(without_gil(
+                [&] { return decode(context, model, latents.view, wanted(variances)); }));
+          })
       .def("predict",
            [](const Model& model, Context& context, const BorrowedLatents& latents,
               const nb::ndarray<const Index, nb::shape<-1, 2>, nb::device::cpu>& pairs) {
@@ -87,9 +91,10 @@ void bind_predictions(nb::class_<Model>& model_class) {
            })
       .def("impute",
            [](const Model& model, Context& context, const BorrowedLatents& latents,
-              const BorrowedData& data) {
-             return to_numpy(
-                 without_gil([&] { return impute(context, model, latents.view, data.view); }));
+              const BorrowedData& data, bool variances) {
+             return to_numpy(without_gil([&] {
+               return impute(context, model, latents.view, data.view, wanted(variances));
+             }));
            })
       .def("nlpd_per_row", [](const Model& model, Context& context, const BorrowedLatents& latents,
                               const BorrowedData& data) {

@@ -33,6 +33,12 @@ double interpolate(const Trial& low, const Trial& high) {
   return low.length + width * std::clamp(fraction, 0.1, 0.6);
 }
 
+/// Where a slope that has hardly flattened would have halved, within reason.
+double extrapolate(const Trial& start, const Trial& low) {
+  const double flattening = 1 - low.slope / start.slope;
+  return low.length * (flattening > 0 ? std::clamp(0.5 / flattening, 3.0, 30.0) : 3);
+}
+
 }  // namespace
 
 Index Lbfgs::vector_count(Index size) { return 6 + 2 * history_for(size); }
@@ -146,7 +152,7 @@ bool Lbfgs::search_line() {
     } else {
       low = trial;
     }
-    length = std::isinf(high.length) ? 3 * length : interpolate(low, high);
+    length = std::isinf(high.length) ? extrapolate(start, low) : interpolate(low, high);
   }
   return false;
 }

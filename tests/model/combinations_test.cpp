@@ -6,6 +6,8 @@
 
 #include "gplvm/io.hpp"
 #include "gplvm/predict.hpp"
+#include "support/assertions.hpp"
+#include "support/models.hpp"
 #include "support/threads_as_workers.hpp"
 #include "support/variants.hpp"
 
@@ -97,11 +99,29 @@ TEST_P(Combinations, TrainingRaisesTheBoundAndNewRowsAreExplained) {
   const Score embedded = score(context, model, found.as_latents(), problem.data());
   EXPECT_LT(embedded.nlpd_per_entry, trained.nlpd_per_entry + 0.15);
 
+  EXPECT_TRUE(
+      close_in_norm(to_array(decode(context, model, found.as_latents(), Wanted::means).mean),
+                    to_array(decode(context, model, found.as_latents()).mean), 1e-10));
+
   // Against the same rows with nothing known of their latents.
   Embedding unknown = found;
   for (Index n = 0; n < unknown.mean.rows; ++n)
     std::fill_n(&unknown.mean(n, 0), unknown.mean.cols, 0);
   EXPECT_LT(embedded.rmse, 0.95 * score(context, model, unknown.as_latents(), problem.data()).rmse);
+}
+
+TEST_P(Combinations, ThreeThreadsAgreeWithOne) {
+  if (test_device().kind != Device::Kind::cpu) GTEST_SKIP() << "it is not the CPU";
+  VariantProblem problem(GetParam(), 331, 5);  // Enough rows for each thread to take its own.
+  problem.options.max_steps = 2;
+  problem.options.threads = 1;
+  const Model model = fit(problem.data(), problem.options).model;
+  problem.options.threads = 3;
+  EXPECT_NEAR(fit(problem.data(), problem.options).model.elbo, model.elbo,
+              1e-6 * std::abs(model.elbo));
+  Context one(Device::cpu(), {.threads = 1}), three(Device::cpu(), {.threads = 3});
+  EXPECT_TRUE(close_in_norm(to_array(transform(three, model, problem.data()).mean),
+                            to_array(transform(one, model, problem.data()).mean), 1e-6));
 }
 
 TEST_P(Combinations, AResumedFitEndsInTheSameBits) {

@@ -89,6 +89,16 @@ TEST_P(Predict, DecodeMatchesTheReferenceForDistributionsAndPoints) {
   }
 }
 
+TEST_P(Predict, MeansAloneAreTheSameMeans) {
+  const Gaussians decoded = decode(context, model, latents(), Wanted::means);
+  EXPECT_TRUE(
+      close_in_norm(to_array(decoded.mean), to_array(reference::decode(model).mean), 1e-12));
+  EXPECT_EQ(decoded.variance.rows, 0);
+  EXPECT_TRUE(
+      close_in_norm(to_array(impute(context, model, latents(), y.view(), Wanted::means).mean),
+                    to_array(impute(context, model, latents(), y.view()).mean), 1e-12));
+}
+
 TEST_P(Predict, PositionsComeInAnyOrderAndMayRepeat) {
   for (const Shape& shape :
        {Shape{13, 6, 3, 5}, Shape{is_emulated() ? 140 : many_rows(), 3, 2, 4}}) {

@@ -218,7 +218,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         mean = read_matrix("X", X, (None, self._n_features_out))
         spread = None if variance is None else read_matrix("variance", variance, mean.shape)
         context = self._open(len(mean), len(mean) * self.n_features_in_)
-        rows = self._model.decode(context, _core.Latents(mean, spread))
+        rows = self._model.decode(context, _core.Latents(mean, spread), bool(return_variance))
         return rows if return_variance else rows[0]
 
     def impute(
@@ -237,7 +237,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         table = self._read(X, weights, facts)
         context = self._open(len(table), len(table) * self.n_features_in_, not training_rows)
         latents = self._latents_of(context, table, training_rows)
-        filled = self._model.impute(context, latents, table.native())
+        filled = self._model.impute(context, latents, table.native(), bool(return_variance))
         return filled if return_variance else filled[0]
 
     def predict_entries(
