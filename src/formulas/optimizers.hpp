@@ -33,9 +33,13 @@ struct WeightedSquares : RowSum {
   GPLVM_FORMULA void store(Index, double total) const { *out = total; }
 };
 
+/// A latent's variance over the best one for the curvature of its row's terms.
+GPLVM_FORMULA double variance_excess(double d_log_variance) { return 1 - 2 * d_log_variance; }
+
 /// 1 x (N Q). At the optimum a mean's curvature is its posterior precision, and a log variance's
-/// is of order one. Far above the optimum, the latter grows as its gradient does.
+/// is of order one. Where the variance is far too large, both are as many times greater.
 struct LatentPreconditioner {
+  static constexpr double kHarmlessExcess = 20;
   const double* log_variance;
   const double* d_log_variance;
   double* for_mean;
@@ -43,21 +47,25 @@ struct LatentPreconditioner {
 
   Index cost() const { return 24; }
   GPLVM_FORMULA void operator()(Index, Index j) const {
-    for_mean[j] = exp(log_variance[j]);
-    for_log_variance[j] = 1 / at_least(-d_log_variance[j] / 10, 1.0);
+    const double damping = 1 / at_least(variance_excess(d_log_variance[j]) / kHarmlessExcess, 1.0);
+    for_mean[j] = exp(log_variance[j]) * damping;
+    for_log_variance[j] = damping;
   }
 };
 
 /// 1 x (N Q). Far below its optimum a log variance costs little and has no curvature, so nothing
-/// would bring it back. A gradient of NaN makes the line search shorten such a step.
-struct RefuseCollapse {
-  static constexpr double kMostFall = 5;
-  const double* log_variance;
-  const double* trial;
-  double* gradient;
+/// would bring it back. A step aims at most kSlack below the optimum, and climbs out of such a
+/// place.
+struct LimitVarianceSteps {
+  static constexpr double kSlack = 5;
+  static constexpr double kMostRise = 2;
+  const double* d_log_variance;
+  double* step;
 
+  Index cost() const { return 24; }
   GPLVM_FORMULA void operator()(Index, Index j) const {
-    if (trial[j] < log_variance[j] - kMostFall) gradient[j] = NAN;
+    const double excess = at_least(fabs(variance_excess(d_log_variance[j])), 1e-9);
+    step[j] = at_most(at_least(step[j], -log(excess) - kSlack), kMostRise);
   }
 };
 

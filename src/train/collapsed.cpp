@@ -65,25 +65,25 @@ TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, ConstVi
   const bool guess_spreads = is_point(layout.latent) && layout.dims > 0;
   if (guess_spreads) bound.estimate_spreads(parameters.data);
   bool warming_up = warm_up_steps > 0;
-  Lbfgs optimizer(bound.backend(), parameters,
-                  {[&](const double* point, double* gradient) {
-                     const double value = bound.collapsed(point);
-                     bound.collapsed_gradient(gradient);
-                     bound.backend().apply(
-                         1, layout.rows * layout.dims,
-                         RefuseCollapse{layout.spreads(parameters.data).data,
-                                        layout.spreads(point).data, layout.spreads(gradient).data});
-                     shard.follow_leader(bound.backend(), {gradient, 1, layout.global_count()});
-                     return shard.leaders(value);
-                   },
-                   [&](const double* point, const double* gradient, double* diagonal) {
-                     precondition(bound.backend(), layout, rows, entries, warming_up, rates, point,
-                                  gradient, diagonal);
-                     if (options.frozen.latents)
-                       bound.backend().fill(
-                           View(diagonal + rates.cols, 1, parameters.cols - rates.cols), 0);
-                   },
-                   shard, layout.global_count()});
+  Backend& backend = bound.backend();
+  const auto evaluate = [&](const double* point, double* gradient) {
+    const double value = bound.collapsed(point);
+    bound.collapsed_gradient(gradient);
+    shard.follow_leader(backend, {gradient, 1, layout.global_count()});
+    return shard.leaders(value);
+  };
+  const auto scale = [&](const double* point, const double* gradient, double* diagonal) {
+    precondition(backend, layout, rows, entries, warming_up, rates, point, gradient, diagonal);
+    if (options.frozen.latents)
+      backend.fill(View(diagonal + rates.cols, 1, parameters.cols - rates.cols), 0);
+  };
+  const auto limit = [&](const double* gradient, double* direction) {
+    if (options.frozen.latents) return;
+    backend.apply(
+        1, layout.rows * layout.dims,
+        LimitVarianceSteps{layout.spreads(gradient).data, layout.spreads(direction).data});
+  };
+  Lbfgs optimizer(backend, parameters, {evaluate, scale, shard, layout.global_count(), limit});
   if (!std::isfinite(optimizer.value())) {
     throw NumericalError("the bound is not finite at the starting point");
   }

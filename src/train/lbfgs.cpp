@@ -182,6 +182,7 @@ void Lbfgs::accept(double length, double value, double curvature) {
 
 bool Lbfgs::step() {
   find_direction();
+  if (objective_.limit) objective_.limit(gradient_.data, direction_.data);
   if (search_line()) return true;
   if (order_.empty()) return false;
   forget_history();

@@ -20,6 +20,8 @@ struct Objective {
   /// part of the rest. `evaluate` must give all of them the same value.
   Shard shard = {};
   Index shared_count = 0;
+  /// If given, may amend each direction, in which a whole step has length one.
+  std::function<void(const double* gradient, double* direction)> limit = {};
 };
 
 /// Preconditioned L-BFGS with a Wolfe line search. The vectors stay on the device; the host sees
