@@ -69,7 +69,11 @@ void add_model_calls(const Settings& settings) {
       });
   add_call(settings, "total", [=] { *model = fit(y.data, options).model; });
   add_call(settings, "transform", [=] { transform(*context, *model, y.data); });
-  add_call(settings, "impute", [=] { impute(*context, *model, training_latents(*model), y.data); });
+  const auto fill = [=](Wanted wanted) {
+    impute(*context, *model, training_latents(*model), y.data, wanted);
+  };
+  add_call(settings, "impute", [=] { fill(Wanted::means); });
+  add_call(settings, "variances", [=] { fill(Wanted::means_and_variances); });
   add_call(settings, "save", [=] { save_model(*file, *model); });
   add_call(settings, "load", [=] { load_model(*file); });
 }

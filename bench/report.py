@@ -77,7 +77,7 @@ def _notes(side: Record, workload: str) -> str:
         return float(statistics.median(sample[key] for sample in samples))
 
     notes = [side[key] for key in ("wrong", "problem", "variant") if side.get(key)]
-    for name in ("forward", "backward", "predict", "transform", "impute", "save", "load"):
+    for name in ("forward", "backward", "predict"):
         if samples and name in samples[0]:
             seconds = statistics.median(sample[name]["seconds"] for sample in samples)
             notes.append(f"{name} {_duration(seconds)}")

@@ -9,7 +9,7 @@ find_path(GPLVM_LAPACK_INCLUDE lapack.h PATH_SUFFIXES openblas REQUIRED)
 
 # Tests link these objects to reach the internals; users get only the shared library.
 add_library(gplvm_core OBJECT
-  by_name.cpp context.cpp model/device_choice.cpp
+  by_name.cpp context.cpp fit.cpp model/device_choice.cpp
   c_api/boundary.cpp c_api/context.cpp c_api/model.cpp c_api/ops.cpp
   cpu/backend.cpp cpu/features.cpp cpu/multiply.cpp cpu/pairs.cpp cpu/sparse.cpp
   cpu/host_memory.cpp
@@ -25,7 +25,7 @@ add_library(gplvm_core OBJECT
   ops/entries.cpp ops/packed.cpp ops/rbf_psi.cpp ops/statistics.cpp ops/weighted_ops.cpp
   ops/weighted_statistics.cpp ops/row_psi2.cpp ops/affine_statistics.cpp ops/peak.cpp ops/room.cpp
   ops/kernel.cpp ops/kernel_form.cpp ops/point_composed.cpp ops/point_kernel.cpp ops/point_rbf.cpp
-  train/checkpoint.cpp train/choices.cpp train/collapsed.cpp train/fingerprint.cpp train/fit.cpp train/lbfgs.cpp
+  train/checkpoint.cpp train/choices.cpp train/collapsed.cpp train/fingerprint.cpp train/lbfgs.cpp
   train/monitor.cpp train/pilot.cpp train/plan.cpp train/problem.cpp train/start.cpp train/svi.cpp
   train/svi_schedule.cpp)
 file(GLOB catalogues CONFIGURE_DEPENDS cpu/formulas/*.cpp)

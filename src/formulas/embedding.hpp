@@ -123,6 +123,8 @@ struct SettleTrials : RowSum {
     const bool goes_on = ++state.trials[rows[i]] < kMostTrials &&
                          rate * rate * squared_move > kLeastMove * kLeastMove;
     rates[i] = rate = goes_on ? rate : 0;
+    // A row that has no step must not pass for one that has converged.
+    if (squared_move != squared_move) state.best_mean(rows[i], 0) = squared_move;
   }
   GPLVM_FORMULA void settle(Index i, double& trial, double& best) const {
     trial = best = kept[i] != 0 ? trial : best;

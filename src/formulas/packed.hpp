@@ -59,6 +59,18 @@ struct FinishRowTerms {
   }
 };
 
+/// P x rows. Points have no remainder.
+struct AddPointTerms {
+  PairIndices pairs;
+  ConstView whitened;
+  double share;
+  View outer;
+
+  GPLVM_FORMULA void operator()(Index p, Index n) const {
+    outer(p, n) += share * pairs.product(whitened, p, n);
+  }
+};
+
 /// P x rows. `decay` holds -t beforehand, and then the gradient by -t.
 struct RowTermGradients {
   PairIndices pairs;

@@ -92,7 +92,7 @@ void CompleteBound::pass(bool collecting, double* d_globals, const OnChunk& on_c
 }
 
 void CompleteBound::with_curvatures(const std::function<void(const FindCurvatures&)>& use) {
-  const SharedCurvature curvature(backend_, prior_, posterior_.means());
+  const SharedCurvature curvature(backend_, prior_, posterior_.means().plain);
   use([&](const LatentChunk& chunk, View out) {
     if (links_.cols == 0) return curvature.find(chunk.values, out);
     curvature.find_at_points(PointChunk(backend_, prior_.kernel(), chunk.rows.latents.mean), out);

@@ -14,7 +14,7 @@ Device device_for(Device asked, double multiply_adds) {
 
 Device device_for(Device asked, const Model& model, const Work& work) {
   constexpr double kWorkPerRowAndPair = 40;
-  constexpr double kPassesPerTransform = 100;
+  constexpr double kPassesPerTransform = 10;
   const double per_pair =
       kWorkPerRowAndPair * static_cast<double>(work.rows) + static_cast<double>(work.entries);
   const double passes = work.transforms ? kPassesPerTransform : 1;

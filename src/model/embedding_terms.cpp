@@ -23,13 +23,13 @@ struct LinearFactors {
 /// Complete rows share the factors of Psi2, so the fused pair kernel serves them.
 class CompleteTerms final : public EmbeddingTerms {
  public:
-  CompleteTerms(Decoder& decoder, const Observations& observations)
+  CompleteTerms(Decoder& decoder, const Observations& observations, bool at_points)
       : backend_(observations.backend()),
         decoder_(decoder),
         prior_(decoder.prior()),
-        width_(
-            std::max({prior_.whitener().rows, observations.chunk_width(),
-                      3 * prior_.layout().inputs(), prior_.layout().dims * prior_.layout().dims})),
+        width_(std::max({prior_.whitener().rows * (at_points ? prior_.layout().dims + 1 : 1),
+                         observations.chunk_width(), 3 * prior_.layout().inputs(),
+                         prior_.layout().dims * prior_.layout().dims})),
         means_(backend_, 2 * decoder.mean().cols, decoder.mean().rows),
         d_a_(backend_, decoder.mean().cols, decoder.mean().cols),
         curvature_(backend_, prior_, find_factors()),
@@ -49,7 +49,8 @@ class CompleteTerms final : public EmbeddingTerms {
   }
 
  private:
-  InducingMeans find_factors() const {
+  /// Gives the inducing means, M x D.
+  ConstView find_factors() const {
     const Index size = d_a_.rows;
     const View plain = means_.row_range(0, size);
     const View weighted = means_.row_range(size, size);
@@ -58,7 +59,7 @@ class CompleteTerms final : public EmbeddingTerms {
     backend_.apply(size, plain.cols, ScaleColumns{plain, prior_.beta(), weighted});
     decoder_.sum_covariances(covariance);
     find_gradient_of_a(backend_, prior_.beta(), {plain, weighted}, covariance, d_a_);
-    return {plain, weighted};
+    return plain;
   }
 
   Backend& backend_;
@@ -187,10 +188,11 @@ class SiteTerms final : public EmbeddingTerms {
 }  // namespace
 
 std::unique_ptr<EmbeddingTerms> embedding_terms(const Model& model, Decoder& decoder,
-                                                const Observations& observations, bool complete) {
+                                                const Observations& observations, bool complete,
+                                                bool at_points) {
   if (model.likelihood != Likelihood::gaussian)
     return std::make_unique<SiteTerms>(model, decoder, observations);
-  if (complete) return std::make_unique<CompleteTerms>(decoder, observations);
+  if (complete) return std::make_unique<CompleteTerms>(decoder, observations, at_points);
   return std::make_unique<MaskedTerms>(decoder, observations);
 }
 

@@ -29,6 +29,7 @@ class EmbeddingTerms {
 /// For rows that are all `complete`, or for any. A likelihood other than the Gaussian takes only
 /// points.
 std::unique_ptr<EmbeddingTerms> embedding_terms(const Model& model, Decoder& decoder,
-                                                const Observations& observations, bool complete);
+                                                const Observations& observations, bool complete,
+                                                bool at_points);
 
 }  // namespace gplvm

@@ -92,10 +92,12 @@ class BlockSearch {
     for (Index& n : in_table) n += block_.first;
     backend_.from_host(lists_.row(0), rows);
     backend_.from_host(lists_.row(1), in_table);
-    for_each_strand(backend_, allowed ? backend_.strands_for(std::ssize(rows), 0) : 1,
-                    std::ssize(rows), [&](Index, Index first, Index count) {
-                      work({first, count, lists_.data});
-                    });
+    for_each_strand(
+        backend_,
+        allowed ? backend_.strands_for(std::ssize(rows), observations_.stored_entries()) : 1,
+        std::ssize(rows), [&](Index, Index first, Index count) {
+          work({first, count, lists_.data});
+        });
   }
 
   template <class Visit>
@@ -173,9 +175,11 @@ void search_latents(const Model& model, const Observations& observations, const 
                     const std::vector<bool>& complete, Latent mode, Embedding& out) {
   Decoder decoder(observations.backend(), model);
   const Candidates candidates(observations.backend(), model, decoder);
+  const Latent climbing = climbing_mode(model, decoder.prior());
   const auto terms_for = [&](bool kind) {
     const bool needed = std::ranges::find(complete, kind) != complete.end();
-    return needed ? embedding_terms(model, decoder, observations, kind) : nullptr;
+    return needed ? embedding_terms(model, decoder, observations, kind, is_point(climbing))
+                  : nullptr;
   };
   const std::unique_ptr<EmbeddingTerms> terms[] = {terms_for(false), terms_for(true)};
   Index block_rows = 1;
@@ -184,8 +188,8 @@ void search_latents(const Model& model, const Observations& observations, const 
   }
 
   for_each_chunk(observations.rows(), block_rows, [&](Index first, Index count) {
-    BlockSearch search(observations, decoder.prior(), climbing_mode(model, decoder.prior()), mode,
-                       row_range(side, first, count), {first, count});
+    BlockSearch search(observations, decoder.prior(), climbing, mode, row_range(side, first, count),
+                       {first, count});
     for (const bool kind : {false, true}) {
       std::vector<Index> rows;
       for (Index n = 0; n < count; ++n) {

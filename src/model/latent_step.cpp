@@ -4,21 +4,17 @@ namespace gplvm {
 namespace {
 
 /// An F with F F^T = L^-T (sum_d beta_d m_d m_d^T) L^-1.
-void find_output_map(Backend& backend, const Prior& prior, const InducingMeans& means,
-                     bool triangular, View out) {
+void find_output_map(Backend& backend, const Prior& prior, ConstView means, bool triangular,
+                     View out) {
   const Index size = out.rows;
-  const Operand unwhiten = transposed(prior.whitener());
-  const Scratch root(backend, size, out.cols);
-  if (!triangular) {
-    backend.apply(size, root.cols, ScaleColumnsByRoot{means.plain, prior.beta(), root});
-    return backend.multiply({unwhiten, root, out, Write::replace, Shortcut::left_is_upper});
-  }
-  const Scratch half(backend, size, size);
-  backend.multiply(
-      {means.weighted, transposed(means.plain), half, Write::replace, Shortcut::lower_result});
-  backend.copy(half, root, Part::mirrored_lower);
-  backend.multiply({unwhiten, root, half, Write::replace, Shortcut::left_is_upper});
-  backend.multiply({unwhiten, transposed(half), out, Write::replace, Shortcut::left_is_upper});
+  const Scratch scaled(backend, size, means.cols);
+  const Scratch wide(backend, size, triangular ? scaled.cols : 0);
+  backend.apply(size, scaled.cols, ScaleColumnsByRoot{means, prior.beta(), scaled});
+  backend.multiply({transposed(prior.whitener()), scaled, triangular ? View(wide) : out,
+                    Write::replace, Shortcut::left_is_upper});
+  if (!triangular) return;
+  // Squaring comes last, or L^-1 would magnify its rounding and leave the square indefinite.
+  backend.multiply({wide, transposed(wide), out, Write::replace, Shortcut::lower_result});
   // A ridge just above rounding makes up for a rank under M.
   const Scratch trace(backend, 1, 1);
   backend.fill(trace, 1);
@@ -29,11 +25,11 @@ void find_output_map(Backend& backend, const Prior& prior, const InducingMeans& 
 
 }  // namespace
 
-SharedCurvature::SharedCurvature(Backend& backend, const Prior& prior, const InducingMeans& means)
+SharedCurvature::SharedCurvature(Backend& backend, const Prior& prior, ConstView means)
     : backend_(backend),
       dims_(prior.layout().dims),
-      triangular_(2 * means.plain.cols > means.plain.rows),
-      output_map_(backend, means.plain.rows, triangular_ ? means.plain.rows : means.plain.cols),
+      triangular_(2 * means.cols > means.rows),
+      output_map_(backend, means.rows, triangular_ ? means.rows : means.cols),
       slope_map_(backend, (dims_ + 1) * output_map_.cols, output_map_.rows) {
   find_output_map(backend, prior, means, triangular_, output_map_);
   backend.apply(slope_map_.rows, slope_map_.cols,

@@ -22,7 +22,8 @@ struct LatentGradients : private Scratch<double>, Latents<double> {
 /// For complete data, where all rows weigh the columns alike.
 class SharedCurvature {
  public:
-  SharedCurvature(Backend& backend, const Prior& prior, const InducingMeans& means);
+  /// `means` are the inducing ones, M x D.
+  SharedCurvature(Backend& backend, const Prior& prior, ConstView means);
   void find(const StatisticsChunk& chunk, View out) const;
   void find_at_points(const PointChunk& chunk, View out) const;
 

@@ -32,7 +32,10 @@ MaskedBound::MaskedBound(const BoundSetting& setting, const std::vector<Index>& 
                       std::max(2 * packed_size(setting.layout.inducing_count),
                                entry_curvature_width(setting.observations, setting.layout.dims)),
                       count_groups(group_of) * packed_size(setting.layout.inducing_count) +
-                          setting.layout.columns * setting.layout.inducing_count),
+                          setting.layout.columns * setting.layout.inducing_count,
+                      WeightedSum::size_for(setting.layout.inducing_count, count_groups(group_of),
+                                            setting.layout.columns) +
+                          setting.observations.stored_entries()),
       covariances_(backend_, count_groups(group_of), packed_size(layout_.inducing_count)),
       mean_(backend_, layout_.columns, layout_.inducing_count),
       divergence_(backend_, 1, layout_.columns),
@@ -85,8 +88,8 @@ void MaskedBound::pass(bool collecting, double* d_globals, const OnChunk& on_chu
   const Index groups = covariances_.rows;
   const WeightedStatistics<double> value = split(statistics().data);
   const RowTerms terms(backend_, prior_.kernel().inducing, prior_.whitener());
-  std::optional<WeightedSum> sum;
-  if (collecting) sum.emplace(terms, groups, layout_.columns);
+  PerStrand<WeightedSum> sums(collecting ? strand_count() : 0, backend_, terms, groups,
+                              layout_.columns);
   const auto for_each = [&](auto visit) {
     for_each_collected_chunk([&](const Rows& rows) {
       const Tile& tile = rows.tile;
@@ -108,12 +111,12 @@ void MaskedBound::pass(bool collecting, double* d_globals, const OnChunk& on_chu
         const EntryArray squares(tile.entries);
         tile.entries.apply(WeighEntries{weighted_y, tile.y, squares});
         add_plain_sums(rows, chunk.psi0, squares);
-        sum->add(chunk, weighted);
+        sums[rows.strand].add(chunk, weighted);
       }
       visit(rows, chunk, weighted);
     });
     if (!collecting) return;
-    sum->finish(value);
+    sums.join().finish(value);
     workers_.sum(statistics());
     finish_collecting();
   };
@@ -125,17 +128,17 @@ void MaskedBound::pass(bool collecting, double* d_globals, const OnChunk& on_chu
       groups, d_a.cols,
       MaskedGradientOfA{terms.pairs(), groups_, covariances_, mean_, prior_.beta(), d_a});
   backend_.apply(d_b.rows, d_b.cols, ScaleRows{mean_, prior_.beta(), d_b});
-  KernelGradient d_kernel(backend_, mean_.cols, layout_.kernel);
+  PerStrand<KernelGradient> d_kernels(strand_count(), backend_, mean_.cols, layout_.kernel);
   const WeightedVjp vjp(terms, {d_a, d_b});
   for_each([&](const Rows& rows, const StatisticsChunk& chunk, const WeightedTile& weighted) {
     const LatentGradients gradient(backend_, rows.latents);
     const Psi0Cotangent d_psi0(rows.tile, prior_.beta());
-    vjp.add(chunk, weighted, {gradient, nullptr, d_kernel, false, d_psi0.data});
+    vjp.add(chunk, weighted, {gradient, nullptr, d_kernels[rows.strand], false, d_psi0.data});
     on_chunk({rows, chunk, gradient});
   });
   const Scratch x(backend_, mean_.cols, mean_.cols);
   vjp.whitening_cotangent({value.a, value.b}, x);
-  finish_gradient(x, d_kernel, d_globals);
+  finish_gradient(x, d_kernels.join(), d_globals);
 }
 
 void MaskedBound::with_curvatures(const std::function<void(const FindCurvatures&)>& use) {

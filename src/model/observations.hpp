@@ -47,9 +47,11 @@ class Observations {
   /// The values per row in an array of entries that belongs to a chunk.
   Index chunk_width() const { return survey_.sparse ? 1 : survey_.columns; }
 
+  /// Of sparse data. Every strand's arrays of entries are this long.
+  Index stored_entries() const { return sparse_y_.cols; }
   /// Each stored entry's column, if the data are sparse.
   MatrixView<const std::int32_t> entry_columns() const {
-    return {pattern_.columns, 1, sparse_y_.cols};
+    return {pattern_.columns, 1, stored_entries()};
   }
 
   /// Add this to a bound on the standardised data to put it in the data's own units.

@@ -4,19 +4,20 @@ namespace gplvm {
 
 /// What a pass that also goes backward needs.
 struct SampledBound::Backward {
-  KernelGradient& d_kernel;
-  View x;  // In the basis.
+  PerStrand<KernelGradient>& d_kernel;
+  const StrandSums& x;  // In the basis.
   ConstView for_mean;
   const LatentMover& mover;
   const SviClock* clock;
-  double* d_weights;  // An encoder's.
+  const StrandSums& d_weights;  // An encoder's.
 };
 
 /// What a chunk's samples add up to. Two are mirrored about the mean, so that their gradients'
 /// linear noise cancels; a point is its own only sample.
 struct SampledBound::ChunkSums {
-  ChunkSums(const Rows& rows, Index size, bool gaussian)
-      : samples(rows.latents.variance.given() ? 2 : 1),
+  ChunkSums(const Rows& rows, const BatchSums& of_strand, Index size, bool gaussian)
+      : batch(of_strand),
+        samples(rows.latents.variance.given() ? 2 : 1),
         normals(rows.tile.entries.backend(), rows.set.count, rows.latents.mean.cols),
         points(rows.tile.entries.backend(), normals.rows, normals.cols),
         gradients(rows.tile.entries.backend(), samples * normals.rows, normals.cols),
@@ -32,6 +33,7 @@ struct SampledBound::ChunkSums {
     return gradients.row_range(sample * normals.rows, normals.rows);
   }
 
+  BatchSums batch;
   Index samples;
   Scratch<> normals;
   Scratch<> points;  // The latest sample.
@@ -44,8 +46,12 @@ struct SampledBound::ChunkSums {
 };
 
 SampledBound::SampledBound(const BoundSetting& setting, std::uint64_t seed)
-    : Bound(setting, std::max(setting.layout.inducing_count,
-                              entry_curvature_width(setting.observations, setting.layout.dims))),
+    : Bound(setting,
+            std::max(setting.layout.inducing_count,
+                     entry_curvature_width(setting.observations, setting.layout.dims)),
+            2 * setting.layout.inducing_count *
+                    (setting.layout.inducing_count + setting.layout.columns) +
+                setting.layout.encoder.size() + setting.observations.stored_entries()),
       seed_(seed),
       sites_{likelihood_, prior_.beta(), setting.degrees_of_freedom},
       ones_(backend_, 1, layout_.columns),
@@ -58,9 +64,7 @@ SampledBound::SampledBound(const BoundSetting& setting, std::uint64_t seed)
       moments_(backend_, mean_.rows + mean_.cols, mean_.cols),
       a_(moments_.row_range(0, mean_.rows)),
       batch_(backend_, moments_.rows + mean_.rows, mean_.cols),
-      batch_a_(batch_.row_range(0, mean_.rows)),
-      batch_gram_(batch_.row_range(mean_.rows, mean_.cols)),
-      direction_(batch_.row_range(moments_.rows, mean_.rows)) {
+      sums_(batch_, mean_.rows) {
   backend_.fill(ones_, 1);
 }
 
@@ -82,7 +86,7 @@ void SampledBound::add_sample(const Rows& rows, ConstView points, Index number, 
     sample.find_sites(sites_, share, slopes, precisions, *sums.sites);
     entries.to_rows(weighted_shortfall_, precisions, sums.shortfalls);
   }
-  entries.add_to_columns(sample.rotated(), slopes, direction_);
+  entries.add_to_columns(sample.rotated(), slopes, sums.batch.direction);
   sample.add_squares(share, sums.squares);
   if (number == 0) {
     // Each row counts with its total precision, which the shortfalls end with, negated.
@@ -90,11 +94,11 @@ void SampledBound::add_sample(const Rows& rows, ConstView points, Index number, 
     backend_.apply(weighted.rows, weighted.cols,
                    ScaleColumns{sample.rotated(), sums.shortfalls.row(basis_.rows), weighted});
     backend_.multiply(
-        {weighted, transposed(sample.rotated()), batch_gram_, Write::add, Shortcut::none, -1});
+        {weighted, transposed(sample.rotated()), sums.batch.gram, Write::add, Shortcut::none, -1});
   }
   if (!backward) return;
-  sample.backward(slopes, sums.shortfalls, share, backward->x, sums.gradient(number),
-                  backward->d_kernel);
+  sample.backward(slopes, sums.shortfalls, share, backward->x[rows.strand], sums.gradient(number),
+                  backward->d_kernel[rows.strand]);
 }
 
 void SampledBound::move_latents(const Rows& rows, const ChunkSums& sums, const Backward& backward) {
@@ -141,9 +145,10 @@ void SampledBound::train_encoder(const Rows& rows, const ChunkSums& sums, double
   encode(rows.tile).backward(d_outputs, d_weights);
 }
 
-void SampledBound::add_rows(const Rows& rows, const SviClock* clock, Backward* backward) {
+void SampledBound::add_rows(const Rows& rows, View batch, const SviClock* clock,
+                            Backward* backward) {
   const ChunkLatents& latents = rows.latents;
-  ChunkSums sums(rows, basis_.rows, is_gaussian());
+  ChunkSums sums(rows, {batch, mean_.rows}, basis_.rows, is_gaussian());
   if (sums.samples == 1) {
     add_sample(rows, latents.mean, 0, sums, backward);
   } else {
@@ -157,23 +162,27 @@ void SampledBound::add_rows(const Rows& rows, const SviClock* clock, Backward* b
       add_sample(rows, points, number, sums, backward);
     }
   }
-  rows.tile.entries.add_to_columns(sums.squares.row_range(0, basis_.rows), sums.weights, batch_a_);
+  rows.tile.entries.add_to_columns(sums.squares.row_range(0, basis_.rows), sums.weights,
+                                   sums.batch.a);
   if (is_gaussian()) {
     add_plain_sums(rows, sums.squares.row(basis_.rows), *sums.residuals);
   } else {
     add_site_sums(rows, sums.sites->value, sums.sites->by_beta);
   }
   if (backward && moves_latents_) move_latents(rows, sums, *backward);
-  if (backward && layout_.latent == Latent::encoder) train_encoder(rows, sums, backward->d_weights);
+  if (backward && layout_.latent == Latent::encoder)
+    train_encoder(rows, sums, backward->d_weights[rows.strand].data);
 }
 
-void SampledBound::pass(RowSet collected, const SviClock* clock, Backward* backward) {
-  start_collecting(collected);
+void SampledBound::pass(const SviClock* clock, Backward* backward) {
   backend_.fill(batch_, 0);
   backend_.apply(
       mean_.rows, mean_.cols,
       PrepareColumns{{}, spectrum(), mean_, weighted_mean_, weighted_shortfall_, divergence_.data});
-  for_each_collected_chunk([&](const Rows& rows) { add_rows(rows, clock, backward); });
+  StrandSums batch(strand_count(), backend_, batch_);
+  for_each_collected_chunk(
+      [&](const Rows& rows) { add_rows(rows, batch[rows.strand], clock, backward); });
+  batch.join();
   workers_.sum(View(batch_.data, 1, batch_.size()));
   finish_collecting();
 }
@@ -185,25 +194,29 @@ void SampledBound::svi_pass(RowSet batch, const SviClock* clock, double* paramet
   const Scratch x(backend_, size, size);
   const Scratch half(backend_, size, size);
   const View d_weights(d_globals + layout_.first_weight(), 1, layout_.encoder.size());
-  KernelGradient d_kernel(backend_, size, layout_.kernel);
+  start_collecting(batch);
+  PerStrand<KernelGradient> d_kernels(strand_count(), backend_, size, layout_.kernel);
   backend_.multiply({basis_, prior_.whitener(), rotated_whitener_});
   backend_.multiply({mean_, rotated_whitener_, for_mean});
   backend_.fill(x, 0);
   backend_.fill(d_weights, 0);
   const LatentMover mover(backend_, prior_, side().prior, layout_.latent, layout_.means(parameters),
                           layout_.spreads(parameters));
-  Backward backward{d_kernel, x, for_mean, mover, clock, d_weights.data};
-  pass(batch, clock, &backward);
+  StrandSums xs(strand_count(), backend_, x);
+  StrandSums weight_sums(strand_count(), backend_, d_weights);
+  Backward backward{d_kernels, xs, for_mean, mover, clock, weight_sums};
+  pass(clock, &backward);
+  xs.join();
   if (moves_latents_) forget_loaded_rows();
   workers_.sum(View(x.data, 1, x.size()));
-  workers_.sum(d_weights);
+  workers_.sum(weight_sums.join());
   backend_.multiply({transposed(basis_), x, half});
   backend_.multiply({half, basis_, x});
-  finish_gradient(x, d_kernel, d_globals);
+  finish_gradient(x, d_kernels.join(), d_globals);
 }
 
 void SampledBound::expected_errors(const PlainErrors& plain, double* out) {
-  backend_.apply(mean_.rows, mean_.cols, SampledErrors{{}, spectrum(), batch_a_, plain, out});
+  backend_.apply(mean_.rows, mean_.cols, SampledErrors{{}, spectrum(), sums_.a, plain, out});
 }
 
 void SampledBound::average_moments(const SviClock* clock) {
@@ -217,9 +230,11 @@ void SampledBound::move_means(const SviClock* clock) {
   double* squared_norms = per_column.row(1);
   const View totals = per_column.row_range(2, 2);  // The curvature, and the eighth powers.
   backend_.apply(mean_.rows, mean_.cols,
-                 MeanDirections{{}, spectrum(), mean_, batch_scale(), direction_, slope});
-  backend_.apply(mean_.rows, mean_.cols, RowDots{{}, direction_, direction_, squared_norms});
+                 MeanDirections{{}, spectrum(), mean_, batch_scale(), sums_.direction, slope});
+  backend_.apply(mean_.rows, mean_.cols,
+                 RowDots{{}, sums_.direction, sums_.direction, squared_norms});
   backend_.fill(totals, 0);
+  StrandSums sums(strand_count(), backend_, totals);
   const BasisColumns posterior = columns();
   for_each_collected_chunk([&](const Rows& rows) {
     const Tile& tile = rows.tile;
@@ -228,15 +243,15 @@ void SampledBound::move_means(const SviClock* clock) {
     const EntryArray change(entries);
     const EntryArray curvature(entries);
     if (!is_gaussian()) centre.guess_precisions(sites_, curvature);
-    entries.to_entries(centre.rotated(), direction_, change);
+    entries.to_entries(centre.rotated(), sums_.direction, change);
     entries.apply(
         StepPowers{is_gaussian() ? tile.weights : curvature, tile.observed, change, curvature});
-    entries.add_column_totals(curvature, totals.row(0));
-    if (!is_gaussian()) entries.add_column_totals(change, totals.row(1));
+    entries.add_column_totals(curvature, sums[rows.strand].row(0));
+    if (!is_gaussian()) entries.add_column_totals(change, sums[rows.strand].row(1));
   });
-  workers_.sum(totals);
+  workers_.sum(sums.join());
   backend_.apply(mean_.rows, mean_.cols,
-                 MoveColumnMeans{direction_, slope, squared_norms, totals.row(0),
+                 MoveColumnMeans{sums_.direction, slope, squared_norms, totals.row(0),
                                  is_gaussian() ? nullptr : totals.row(1), column_precisions(),
                                  batch_scale(), clock, mean_});
 }
@@ -282,7 +297,8 @@ void SampledBound::start_svi(RowSet sample) {
   backend_.apply(1, basis_.rows, AddToDiagonal{basis_, 1, one.data});
   for (int round = 0; round <= kMeanSteps; ++round) {
     backend_.multiply({basis_, prior_.whitener(), rotated_whitener_});
-    pass(sample, nullptr, nullptr);
+    start_collecting(sample);
+    pass(nullptr, nullptr);
     average_moments(nullptr);
     if (round == 0) {
       refresh();
@@ -298,14 +314,16 @@ void SampledBound::finish(const double* flat, Model& model) {
   set_parameters(flat);
   backend_.multiply({basis_, prior_.whitener(), rotated_whitener_});
   for (int round = 0; round < kFullSteps; ++round) {
-    pass({0, layout_.rows}, nullptr, nullptr);
+    start_collecting({0, layout_.rows});
+    pass(nullptr, nullptr);
     update_posterior(nullptr);
   }
-  pass({0, layout_.rows}, nullptr, nullptr);
+  start_collecting({0, layout_.rows});
+  pass(nullptr, nullptr);
   model.elbo = value();
 
-  backend_.multiply({mean_, basis_, direction_});
-  model.inducing_mean = backend_.to_host(direction_);
+  backend_.multiply({mean_, basis_, sums_.direction});
+  model.inducing_mean = backend_.to_host(sums_.direction);
   model.basis = backend_.to_host(basis_);
   model.spectrum = backend_.to_host(a_);
   const std::vector<double> beta = backend_.to_host(column_precisions(), mean_.rows);

@@ -26,10 +26,21 @@ class SampledBound final : public Bound {
   void finish(const double* flat, Model& model) override;
 
  private:
+  /// The parts of an array like batch_.
+  struct BatchSums {
+    BatchSums(View all, Index columns)
+        : a(all.row_range(0, columns)),
+          gram(all.row_range(columns, all.cols)),
+          direction(all.row_range(columns + all.cols, columns)) {}
+    View a;
+    View gram;
+    View direction;
+  };
   struct Backward;
   struct ChunkSums;
-  void pass(RowSet rows, const SviClock* clock, Backward* backward);
-  void add_rows(const Rows& rows, const SviClock* clock, Backward* backward);
+  /// Over the collected rows.
+  void pass(const SviClock* clock, Backward* backward);
+  void add_rows(const Rows& rows, View batch, const SviClock* clock, Backward* backward);
   void add_sample(const Rows& rows, ConstView points, Index number, ChunkSums& sums,
                   Backward* backward);
   void move_latents(const Rows& rows, const ChunkSums& sums, const Backward& backward);
@@ -57,9 +68,7 @@ class SampledBound final : public Bound {
   Buffer<> moments_;  // The running a, D x M, and then the features' second moment, M x M.
   View a_;
   Buffer<> batch_;  // The batch's own two, and then sum_n slope w, D x M.
-  View batch_a_;
-  View batch_gram_;
-  View direction_;
+  BatchSums sums_;
 };
 
 }  // namespace gplvm

@@ -64,4 +64,23 @@ struct Zeros : Scratch<double> {
   }
 };
 
+/// Sums that end up in `total`, to which the first strand adds directly.
+class StrandSums {
+ public:
+  StrandSums(Index strands, Backend& backend, View total)
+      : backend_(backend), total_(total), others_(strands - 1, backend, total.rows, total.cols) {}
+
+  View operator[](Index strand) const { return strand == 0 ? total_ : View(others_[strand - 1]); }
+  View join() {
+    if (!others_.empty())
+      backend_.apply(total_.rows, total_.cols, Combine{1, total_, 1, others_.join(), total_});
+    return total_;
+  }
+
+ private:
+  Backend& backend_;
+  View total_;
+  PerStrand<Zeros> others_;
+};
+
 }  // namespace gplvm

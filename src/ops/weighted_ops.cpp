@@ -100,7 +100,7 @@ void rbf_weighted_statistics(Context& context, const Latents<const double>& late
   in.require_entries("weights", inputs.weights);
   in.require_per_column("out.b", out.b, "out.a", out.a);
 
-  WeightedSum sum(in.terms, out.a.rows, out.b.rows);
+  WeightedSum sum(in.terms.backend(), in.terms, out.a.rows, out.b.rows);
   in.for_each_chunk_of_rows(
       [&](const StatisticsChunk& chunk, const Entries& entries, Index, auto slice) {
         const EntryArray weighted_y(entries);
@@ -193,7 +193,7 @@ void rbf_predict_vjp(Context& context, const Latents<const double>& latents,
                 SecondMomentCoefficients{in.terms.pairs(), values.mean, values.covariance, d_a});
   KernelGradient d_kernel_sum(in.backend, in.shape.inducing, in.shape.dims);
   const WeightedVjp vjp(in.terms, {d_a, values.mean});
-  WeightedSum sum(in.terms, columns, columns);
+  WeightedSum sum(in.terms.backend(), in.terms, columns, columns);
   const Scratch weight_totals(backend, 1, columns);
   backend.fill(weight_totals, 0);
   in.for_each_chunk_of_rows(

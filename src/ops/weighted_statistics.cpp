@@ -92,13 +92,11 @@ void RowTerms::complete_cotangents(View d_sums) const {
                    d_sums.col_range(0, pair_count()), d_sums.col_range(pair_count(), pair_count()));
 }
 
-WeightedSum::WeightedSum(const RowTerms& terms, Index groups, Index columns)
+WeightedSum::WeightedSum(Backend& backend, const RowTerms& terms, Index groups, Index columns)
     : terms_(terms),
-      sums_(terms.backend(), groups, 2 * terms.pair_count()),
-      projection_(terms.backend(), columns, terms.whitener().rows) {
-  terms.backend().fill(sums_, 0);
-  terms.backend().fill(projection_, 0);
-}
+      storage_(backend, 1, size_for(terms.whitener().rows, groups, columns)),
+      sums_(storage_.data, groups, 2 * terms.pair_count()),
+      projection_(storage_.data + groups * sums_.cols, columns, terms.whitener().rows) {}
 
 void WeightedSum::add(const StatisticsChunk& chunk, const WeightedTile& tile) {
   const RowArray row_terms(terms_.backend(), sums_.cols, tile.columns.rows());
@@ -176,9 +174,9 @@ void ColumnCoefficients::for_each_block(const std::function<void(Index, ConstVie
 void predict_means(ConstView for_mean, const RowExpectations& expectations, const Entries& entries,
                    View out) {
   Backend& backend = entries.backend();
-  for_each_chunk(
-      entries.rows(), backend.chunk_rows(std::max(for_mean.cols, 3 * kMaxLatentDim)),
-      [&](Index first, Index count) {
+  for_each_chunk_in_strands(
+      backend, backend.strands_for(entries.rows(), 0), entries.rows(),
+      std::max(for_mean.cols, 3 * kMaxLatentDim), [&](Index, Index first, Index count) {
         const RowArray psi1(backend, for_mean.cols, count);
         backend.fill(psi1, 0);
         expectations(first, count, [&](const StatisticsChunk& chunk, double share) {
@@ -193,7 +191,7 @@ void predict_moments(const RowTerms& terms, ColumnCoefficients& coefficients,
                      const EntryMoments<double>& out) {
   Backend& backend = terms.backend();
   coefficients.for_each_block([&](Index first_column, ConstView block) {
-    for_each_chunk(entries.rows(), terms.chunk_rows(), [&](Index first, Index count) {
+    const auto predict_chunk = [&](Index, Index first, Index count) {
       const RowArray row_terms(backend, block.cols, count);
       const RowArray psi1(backend, terms.whitener().rows, count);
       const RowArray psi0(backend, 1, count);
@@ -203,9 +201,13 @@ void predict_moments(const RowTerms& terms, ColumnCoefficients& coefficients,
           if (!started) return backend.copy(from, to, Part::all, share);
           backend.apply(to.rows, count, Combine{share, from, 1, to, to});
         };
-        const RowArray own(backend, share < 1 ? block.cols : 0, count);
-        terms.find(chunk, share < 1 ? own : row_terms);
-        if (share < 1) add(own, row_terms);
+        if (chunk.points) {
+          if (!started) backend.fill(row_terms, 0);
+          backend.apply(terms.pair_count(), count,
+                        AddPointTerms{terms.pairs(), chunk.whitened, share, row_terms});
+        } else {
+          terms.find(chunk, row_terms);
+        }
         add(chunk.psi1, psi1);
         add({chunk.psi0, 1, count}, psi0);
         started = true;
@@ -218,7 +220,9 @@ void predict_moments(const RowTerms& terms, ColumnCoefficients& coefficients,
                       Write::replace, first_column);
       if (first_column + block.rows == entries.columns())
         part.apply(FinishVariance{mean, variance, psi0.data});
-    });
+    };
+    for_each_chunk_in_strands(backend, backend.strands_for(entries.rows(), 0), entries.rows(),
+                              terms.width(), predict_chunk);
   });
 }
 

@@ -19,9 +19,9 @@ class RowTerms {
   ConstView whitener() const { return whitener_; }
   const PairIndices& pairs() const { return pairs_; }
   Index pair_count() const { return squares_.rows; }
-  Index chunk_rows() const {
-    return backend_.chunk_rows(std::max(2 * pair_count(), 3 * squares_.cols));
-  }
+  /// The most values per row in any of its arrays.
+  Index width() const { return std::max(2 * pair_count(), 3 * squares_.cols); }
+  Index chunk_rows() const { return backend_.chunk_rows(width()); }
 
   /// 2 P x rows
   void find(const StatisticsChunk& chunk, View out) const;
@@ -54,14 +54,20 @@ struct WeightedTile {
 
 class WeightedSum {
  public:
-  WeightedSum(const RowTerms& terms, Index groups, Index columns);
+  WeightedSum(Backend& backend, const RowTerms& terms, Index groups, Index columns);
   void add(const StatisticsChunk& chunk, const WeightedTile& tile);
   void finish(const WeightedStatistics<double>& out);
 
+  static Index size_for(Index inducing_count, Index groups, Index columns) {
+    return 2 * groups * packed_size(inducing_count) + columns * inducing_count;
+  }
+  operator View() const { return storage_; }  // NOLINT(google-explicit-constructor)
+
  private:
   const RowTerms& terms_;
-  Scratch<> sums_;
-  Scratch<> projection_;
+  Zeros storage_;
+  View sums_;
+  View projection_;
 };
 
 class WeightedVjp {
@@ -108,8 +114,8 @@ class ColumnCoefficients {
 /// The values of one block of coefficients, or of the rows' terms that wait for all blocks.
 inline constexpr Index kBlockValues = Index{1} << 25;
 
-/// Shows `visit` one or more chunks that stand for rows [first, first + count), each with its
-/// share.
+/// Shows `visit` one chunk that stands for rows [first, first + count), or several of points, each
+/// with its share. Strands call it at once.
 using VisitShare = std::function<void(const StatisticsChunk& chunk, double share)>;
 using RowExpectations = std::function<void(Index first, Index count, const VisitShare& visit)>;
 

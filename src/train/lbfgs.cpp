@@ -10,6 +10,7 @@
 namespace gplvm {
 namespace {
 
+constexpr double kLongestStep = 100;  // Keeps the objective's limits meaningful.
 constexpr int kMaxTrials = 25;
 constexpr double kSufficientGain = 1e-4;
 constexpr double kSufficientFlattening = 0.9;
@@ -36,7 +37,8 @@ double interpolate(const Trial& low, const Trial& high) {
 /// Where a slope that has hardly flattened would have halved, within reason.
 double extrapolate(const Trial& start, const Trial& low) {
   const double flattening = 1 - low.slope / start.slope;
-  return low.length * (flattening > 0 ? std::clamp(0.5 / flattening, 3.0, 30.0) : 3);
+  return std::min(kLongestStep,
+                  low.length * (flattening > 0 ? std::clamp(0.5 / flattening, 3.0, 30.0) : 3));
 }
 
 }  // namespace
@@ -146,7 +148,8 @@ bool Lbfgs::search_line() {
     if (!std::isfinite(value + trial.slope) ||
         value - start.value <= kSufficientGain * length * start.slope) {
       high = trial;
-    } else if (trial.slope <= kSufficientFlattening * start.slope || attempt > kMaxTrials / 2) {
+    } else if (trial.slope <= kSufficientFlattening * start.slope || attempt > kMaxTrials / 2 ||
+               length >= kLongestStep) {
       accept(length, value, length * (start.slope - trial.slope));
       return true;
     } else {

@@ -110,9 +110,11 @@ TEST_P(Combinations, TrainingRaisesTheBoundAndNewRowsAreExplained) {
   EXPECT_LT(embedded.rmse, 0.95 * score(context, model, unknown.as_latents(), problem.data()).rmse);
 }
 
-TEST_P(Combinations, ThreeThreadsAgreeWithOne) {
+void expect_three_threads_to_agree_with_one(const Variant& variant, Method method) {
   if (test_device().kind != Device::Kind::cpu) GTEST_SKIP() << "it is not the CPU";
-  VariantProblem problem(GetParam(), 331, 5);  // Enough rows for each thread to take its own.
+  VariantProblem problem(variant, 331, 5);  // Enough rows for each thread to take its own.
+  problem.options.method = method;
+  problem.options.batch_size = method == Method::svi ? 310 : 0;
   problem.options.max_steps = 2;
   problem.options.threads = 1;
   const Model model = fit(problem.data(), problem.options).model;
@@ -122,6 +124,19 @@ TEST_P(Combinations, ThreeThreadsAgreeWithOne) {
   Context one(Device::cpu(), {.threads = 1}), three(Device::cpu(), {.threads = 3});
   EXPECT_TRUE(close_in_norm(to_array(transform(three, model, problem.data()).mean),
                             to_array(transform(one, model, problem.data()).mean), 1e-6));
+  EXPECT_TRUE(close_in_norm(to_array(decode(three, model, training_latents(model)).variance),
+                            to_array(decode(one, model, training_latents(model)).variance), 1e-10));
+}
+
+TEST_P(Combinations, ThreeThreadsAgreeWithOne) {
+  expect_three_threads_to_agree_with_one(GetParam(), Method::svi);
+}
+
+TEST(ClosedForms, ThreeThreadsAgreeWithOne) {
+  for (const Method method : {Method::collapsed, Method::svi}) {
+    for (const Holes holes : {Holes::none, Holes::dense, Holes::sparse})
+      expect_three_threads_to_agree_with_one({bayesian, gaussian, "rbf", holes}, method);
+  }
 }
 
 TEST_P(Combinations, AResumedFitEndsInTheSameBits) {

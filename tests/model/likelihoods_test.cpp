@@ -116,12 +116,17 @@ TEST_F(TrainedLikelihoods, SeparableLabelsKeepThePosteriorDefinite) {
   for (double& value : labels.values) value = value > 0 ? 1 : 0;
   Data data = labels.view();
   data.rows.covariates = x.view();
-  const Model model = fit(data, {.latent_dim = 0,
-                                 .inducing = 10,
-                                 .likelihood = bernoulli,
-                                 .max_steps = 300,
-                                 .device = test_device()})
-                          .model;
+  const auto after = [&](Index steps) {
+    return fit(data, {.latent_dim = 0,
+                      .inducing = 10,
+                      .likelihood = bernoulli,
+                      .max_steps = steps,
+                      .device = test_device()})
+        .model;
+  };
+  // A fit starts with natural-gradient steps of length one.
+  EXPECT_GT(std::ranges::min(after(1).spectrum.values), 0);
+  const Model model = after(300);
   EXPECT_GT(std::ranges::min(model.spectrum.values), 0);
   EXPECT_LT(score(test_context(), model, training_latents(model), data).nlpd_per_entry, 0.05);
 }

@@ -39,8 +39,8 @@ inline Model arbitrary_model(Index rows, Index columns, Index dims, Index induci
 /// A model and its data on the test device, with the bound's stages in reach.
 struct OnDevice {
   OnDevice(const Model& model, ConstView y, const Workers& workers = {},
-           Context& context = test_context())
-      : backend(context.backend()),
+           Backend& on = test_context().backend())
+      : backend(on),
         layout(layout_of(model)),
         observations(backend, y, survey_data(y, workers), {model.offset, model.scale}),
         owner(make_bound({backend, observations, layout, model.jitter}, y)),

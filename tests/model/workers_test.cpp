@@ -62,7 +62,7 @@ TEST_P(SeveralWorkers, GiveTheCollapsedBoundAndGradientOfOne) {
         own_expected.insert(own_expected.end(), array.row(first), array.row(first + count));
 
       Context context(options.device, {.threads = 1});
-      OnDevice part(own, y.view().row_range(first, count), workers, context);
+      OnDevice part(own, y.view().row_range(first, count), workers, context.backend());
       expect_near(part.collapsed_gradient(), own_expected, 1e-10);
       EXPECT_NEAR(part.evaluate(), bound, 1e-12 * std::abs(bound));
     });

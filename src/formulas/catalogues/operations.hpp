@@ -33,9 +33,9 @@ struct OperationFormulas {
       GaussianExpectedLogLikelihood, ReadMaskedObservations<double>, ReadMaskedObservations<float>,
       ReadMaskedObservations<std::uint8_t>,
       // packed.hpp
-      ListPairs, FinishRowTerms, RowTermGradients, CollectPairGradients, InducingFromSquares,
-      Unpack, TransposeEach, PackLower, SecondMomentCoefficients, PackedTimesVector,
-      CountOffDiagonalsTwice, PackDiagonals>;
+      ListPairs, FinishRowTerms, AddPointTerms, RowTermGradients, CollectPairGradients,
+      InducingFromSquares, Unpack, TransposeEach, PackLower, SecondMomentCoefficients,
+      PackedTimesVector, CountOffDiagonalsTwice, PackDiagonals>;
   List chosen;
 };
 
