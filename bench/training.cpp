@@ -187,7 +187,7 @@ std::vector<Workload> training_workloads() {
        model_defaults({{"bound", "inf"}}), add_fit},
       {"race",
        "fits of ever more steps, until one takes `most_seconds`, with their held-out errors",
-       {{{"n", "1000"}, {"d", "12"}, {"m", "50"}, {"q", "10"}, {"most_seconds", "1"}}},
+       {{{"n", "1000"}, {"d", "12"}, {"m", "50"}, {"q", "10"}, {"most_seconds", "3"}}},
        add_race},
   };
 }

@@ -53,6 +53,19 @@ struct LatentPreconditioner {
   }
 };
 
+/// Keeps each step within `factor` times its length, or `least` if that is more. A latent or an
+/// inducing input that is thrown beyond the kernel's reach has no gradient to bring it back.
+struct ClipSteps {
+  ConstView lengths;
+  double factor;
+  double least;
+  View step;
+
+  GPLVM_FORMULA void operator()(Index i, Index q) const {
+    step(i, q) = clip(step(i, q), at_least(factor * lengths(i, q), least));
+  }
+};
+
 /// 1 x (N Q). Far below its optimum a log variance costs little and has no curvature, so nothing
 /// would bring it back. A step aims at most kSlack below the optimum, and climbs out of such a
 /// place.

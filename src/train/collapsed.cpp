@@ -9,14 +9,17 @@ namespace {
 
 constexpr Index kDefaultMaxSteps = 5000;
 constexpr Index kWarmUpSteps = 40;
-constexpr Index kWindow = 50;           // Steps over which the gain is measured.
-constexpr Index kStepsPerSpreads = 25;  // Between estimates of points' spreads.
+constexpr Index kWindow = 50;            // Steps over which the gain is measured.
+constexpr Index kStepsPerSpreads = 25;   // Between estimates of points' spreads.
+constexpr double kInducingReach = 0.25;  // Of a step, in lengthscales.
+constexpr double kMeanReach = 0.5;       // The same, in the latents' units.
 
 // The curvatures of the globals follow the sizes of the problem. Their constants were chosen on
-// five data sets together, and a factor of three either way changes little.
+// five data sets together, and a factor of three either way changes little. `lengths` gets the
+// natural length of each coordinate of the inducing inputs.
 void precondition(Backend& backend, const ParameterLayout& layout, double rows, double entries,
                   bool warming_up, ConstView rates, const double* point, const double* gradient,
-                  double* diagonal) {
+                  double* diagonal, View lengths) {
   const auto columns = static_cast<double>(layout.columns);
   const auto inducing = static_cast<double>(layout.inducing_count);
   const auto set = [&](Index first, Index count, double value) {
@@ -34,6 +37,7 @@ void precondition(Backend& backend, const ParameterLayout& layout, double rows, 
                         layout.inducing(diagonal).col_range(first, count)});
     }
   }
+  backend.copy(layout.inducing(diagonal), lengths, Part::all, 1 / for_inducing);
   set(layout.first_lengthscale(), layout.kernel.parameter_count(),
       0.05 / (inducing * columns + rows));
   // Free from the start, these two would explain the data as noise before any structure is found.
@@ -66,6 +70,7 @@ TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, ConstVi
   if (guess_spreads) bound.estimate_spreads(parameters.data);
   bool warming_up = warm_up_steps > 0;
   Backend& backend = bound.backend();
+  const Buffer<> lengths(backend, layout.inducing_count, layout.inputs());
   const auto evaluate = [&](const double* point, double* gradient) {
     const double value = bound.collapsed(point);
     bound.collapsed_gradient(gradient);
@@ -73,12 +78,18 @@ TrainingOutcome train_collapsed(ClosedFormBound& bound, View parameters, ConstVi
     return shard.leaders(value);
   };
   const auto scale = [&](const double* point, const double* gradient, double* diagonal) {
-    precondition(backend, layout, rows, entries, warming_up, rates, point, gradient, diagonal);
+    precondition(backend, layout, rows, entries, warming_up, rates, point, gradient, diagonal,
+                 lengths);
     if (options.frozen.latents)
       backend.fill(View(diagonal + rates.cols, 1, parameters.cols - rates.cols), 0);
   };
   const auto limit = [&](const double* gradient, double* direction) {
+    backend.apply(lengths.rows, lengths.cols,
+                  ClipSteps{lengths, kInducingReach, 0, layout.inducing(direction)});
     if (options.frozen.latents) return;
+    const ConstView units(rates.data, layout.rows, layout.dims, 0);
+    backend.apply(layout.rows, layout.dims,
+                  ClipSteps{units, kMeanReach, kMeanReach, layout.means(direction)});
     backend.apply(
         1, layout.rows * layout.dims,
         LimitVarianceSteps{layout.spreads(gradient).data, layout.spreads(direction).data});

@@ -20,7 +20,8 @@ struct Objective {
   /// part of the rest. `evaluate` must give all of them the same value.
   Shard shard = {};
   Index shared_count = 0;
-  /// If given, may amend each direction, in which a whole step has length one.
+  /// If given, may amend the direction after each `precondition`; in it a whole step has length
+  /// one.
   std::function<void(const double* gradient, double* direction)> limit = {};
 };
 

@@ -109,7 +109,7 @@ TEST(Robustness, EqualInducingInputsHugeLengthscalesAndNoNoiseDoNotEndARun) {
   }
 }
 
-TEST(Robustness, ThousandsOfColumnsCollapseNoLatentVariance) {
+TEST(Robustness, ThousandsOfColumnsCollapseNoVarianceAndThrowNothingAway) {
   if (is_emulated()) GTEST_SKIP() << "too slow to emulate";
   // Three true dimensions in two leave errors far above the starting noise, and so huge gradients.
   const Matrix y = generate_data({.rows = 300, .columns = 5000}).y;
@@ -121,6 +121,10 @@ TEST(Robustness, ThousandsOfColumnsCollapseNoLatentVariance) {
                                        .seed = seed})
                             .model;
     EXPECT_GT(std::ranges::min(model.latent_variance.values), 1e-10) << seed;
+    for (const Matrix* points : {&model.latent_mean, &model.inducing}) {
+      const auto [least, most] = std::ranges::minmax(points->values);
+      EXPECT_LT(most - least, 12) << seed;
+    }
   }
 }
 

@@ -1,5 +1,7 @@
 // Data and latents that stay on the host must give the bits of resident ones.
+#include "model/latent_search.hpp"
 #include "model/small_problem.hpp"
+#include "model/validation.hpp"
 #include "support/trainings.hpp"
 
 namespace gplvm::testing {
@@ -35,6 +37,22 @@ TEST_P(Streaming, ChangesNoBit) {
   expect_the_resident_bits(
       {MatrixView<const float>(floats.data(), y.rows, 5, y.cols),
        GetParam().hole_share > 0 ? weights.view() : MatrixView<const double>()});
+}
+
+TEST_P(Streaming, ChangesNoBitOfTheSearchForLatents) {
+  options.max_steps = 2;
+  const Model model = fit(y.view(), options).model;
+  DataSurvey survey = survey_for(model, y.view());
+  survey.weighted = true;
+  const auto means_with = [&](std::size_t room) {
+    const Observations observations(test_context().backend(), y.view(), survey,
+                                    standardization_of(model), room);
+    EXPECT_EQ(observations.streamed(), room == 1);
+    Embedding found{Matrix(y.rows, model.latent_dim()), Matrix(y.rows, model.latent_dim())};
+    search_latents(model, observations, {}, std::vector(y.rows, false), Latent::bayesian, found);
+    return found.mean;
+  };
+  EXPECT_EQ(means_with(1), means_with(std::size_t{1} << 30));
 }
 
 TEST_P(Streaming, ChangesNoBitOverManyChunksWithAPilotAndABreak) {

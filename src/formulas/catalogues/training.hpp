@@ -15,7 +15,7 @@ struct TrainingFormulas {
       NearestAnchors, ScatterRows,
       // optimizers.hpp
       AddWeightedRows, WeightedSquares, SelectBatch, AdvanceClock, AverageStatistics, AdamStep,
-      NoiseStep, LatentPreconditioner, LimitVarianceSteps, InducingPreconditioner,
+      NoiseStep, LatentPreconditioner, ClipSteps, LimitVarianceSteps, InducingPreconditioner,
       // peak.hpp
       MultiplyAddChains<float>, MultiplyAddChains<double>,
       // zero_filled.hpp
