@@ -26,10 +26,11 @@ void Entries::add_to_columns(ConstView row_side, ConstView values, View column_s
   constexpr Index kEntriesPerColumn = 8;
   constexpr Index kLeastSlice = 512;
   const Index enough = kEntriesPerColumn * columns_ * all_rows_ / std::max<Index>(entry_count_, 1);
+  // Taken either way, so that the kernel's own workspace keeps its place on the stack.
+  const Scratch sums(*backend_, enough > rows() ? 0 : column_side.rows, column_side.cols);
   if (enough > rows()) {
     return backend_->run(SparseToColumns{pattern_, first_column, by_row, values.data, column_side});
   }
-  const Scratch sums(*backend_, column_side.rows, column_side.cols);
   for_each_chunk(rows(), std::max(enough, kLeastSlice), [&](Index first, Index count) {
     backend_->fill(sums, 0);
     backend_->run(SparseToColumns{part(first, count).pattern_, first_column,
