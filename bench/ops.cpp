@@ -1,4 +1,4 @@
-// Benchmarks of the fused operations: a forward call, a backward call, and one of each ("total").
+// Benchmarks of the fused operations: a forward call, a backward call, and both ("total").
 #include "gplvm/ops.hpp"
 
 #include <benchmark/benchmark.h>
@@ -149,14 +149,15 @@ struct Pass {
 
 template <class T>
 void add_passes(const Settings& settings, const std::shared_ptr<Arguments<T>>& arguments,
-                const Pass& forward, const Pass& backward,
-                const std::optional<Pass>& predict = {}) {
-  const Pass total{[=] {
-                     forward.call();
-                     backward.call();
-                   },
-                   forward.multiply_adds + backward.multiply_adds,
-                   forward.exponentials + backward.exponentials};
+                const Pass& forward, const Pass& backward, const std::optional<Pass>& predict = {},
+                const std::optional<Pass>& at_once = {}) {
+  const Pass in_turn{[=] {
+                       forward.call();
+                       backward.call();
+                     },
+                     forward.multiply_adds + backward.multiply_adds,
+                     forward.exponentials + backward.exponentials};
+  const Pass total = at_once.value_or(in_turn);
   total.call();  // Also the warm-up: it sizes the workspace and touches every output page.
   if (predict) predict->call();
   arguments->check_outputs();
@@ -221,8 +222,12 @@ void add_psi(const Settings& settings) {
   const auto backward = [=] {
     rbf_psi_vjp(a->context, latents, a->kernel, d_out, d_latents, a->d_kernel);
   };
+  const auto both = [=] {
+    rbf_psi_and_vjp(a->context, latents, a->kernel, d_out, out, d_latents, a->d_kernel);
+  };
   add_passes(settings, a, counted(forward, psi_entries(n, m), q),
-             counted(backward, psi_entries(n, m), 3 * q));
+             counted(backward, psi_entries(n, m), 3 * q), {},
+             counted(both, psi_entries(n, m), 3 * q));
 }
 
 /// With the arguments that a fit uses: unit weights, and a gradient for chol but none for y.
@@ -298,7 +303,8 @@ Settings defaults(std::map<std::string, std::string> own) {
 
 std::vector<Workload> operation_workloads() {
   return {
-      {"psi", "rbf_psi and rbf_psi_vjp", defaults({{"variance", "1"}, {"dtype", "float64"}}),
+      {"psi", "rbf_psi, rbf_psi_vjp and, as the total, rbf_psi_and_vjp",
+       defaults({{"variance", "1"}, {"dtype", "float64"}}),
        add_in_precision<add_psi<float>, add_psi<double>>},
       {"statistics", "rbf_statistics and rbf_statistics_vjp",
        defaults({{"variance", "1"}, {"d", "12"}}), add_statistics},

@@ -88,7 +88,8 @@ def main() -> None:
         time.sleep(0.3)  # Lets this process's threads stop spinning, or they would slow C++ down.
         native = program.sample("psi", shape | {"seconds": SECONDS_PER_SAMPLE})
         for key, call in calls.items():
-            in_cpp = native.get(key[0], native)["seconds"]
+            passes = ("forward", "backward") if key[0] == "total" else key[:1]
+            in_cpp = sum(native[name]["seconds"] for name in passes)
             samples[key].append((in_cpp, mean_seconds(call, rivals.get(options.after))))
 
     print(f"{program.versions['device']}; medians of {options.rounds} rounds, in microseconds")

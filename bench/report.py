@@ -89,7 +89,7 @@ def _notes(side: Record, workload: str) -> str:
         notes.append(f"RMSE {median('error'):.4f} on the holes")
     if samples and workload == "ratings":
         notes.append(f"peak host memory {median('peak_memory_bytes') / 1e6:.0f} MB")
-    if samples and workload == "collapsed":
+    if samples and workload == "collapsed" and "workspace_bytes" in samples[0]:
         notes.append(f"workspace {median('workspace_bytes') / 1e6:.1f} MB")
     if samples and workload == "epoch":
         notes.append(f"{median('fit_seconds'):.1f} s with the start and the final pass")

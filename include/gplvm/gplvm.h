@@ -192,6 +192,9 @@ GPLVM_API gplvm_status gplvm_rbf_psi(gplvm_context* context, const gplvm_rbf* rb
                                      const gplvm_psi* out);
 GPLVM_API gplvm_status gplvm_rbf_psi_vjp(gplvm_context* context, const gplvm_rbf* rbf,
                                          const gplvm_psi* d_out, const gplvm_rbf* d_rbf);
+GPLVM_API gplvm_status gplvm_rbf_psi_and_vjp(gplvm_context* context, const gplvm_rbf* rbf,
+                                             const gplvm_psi* d_out, const gplvm_psi* out,
+                                             const gplvm_rbf* d_rbf);
 
 GPLVM_API gplvm_status gplvm_rbf_row_psi2(gplvm_context* context, const gplvm_rbf* rbf,
                                           const gplvm_array* out);

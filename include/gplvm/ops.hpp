@@ -84,6 +84,17 @@ GPLVM_API void rbf_psi_vjp(Context& context, const Latents<const float>& latents
                            const Rbf<const float>& kernel, const Psi<const float>& d_out,
                            const Latents<float>& d_latents, const Rbf<float>& d_kernel);
 
+/// Both of the above, where the cotangents do not depend on the values, as in an SVI step. The CPU
+/// then takes each exponential once.
+GPLVM_API void rbf_psi_and_vjp(Context& context, const Latents<const double>& latents,
+                               const Rbf<const double>& kernel, const Psi<const double>& d_out,
+                               const Psi<double>& out, const Latents<double>& d_latents,
+                               const Rbf<double>& d_kernel);
+GPLVM_API void rbf_psi_and_vjp(Context& context, const Latents<const float>& latents,
+                               const Rbf<const float>& kernel, const Psi<const float>& d_out,
+                               const Psi<float>& out, const Latents<float>& d_latents,
+                               const Rbf<float>& d_kernel);
+
 /// The whitened statistics, accurate where whitening a summed Psi2 is not.
 GPLVM_API void rbf_statistics(Context& context, const Latents<const double>& latents,
                               const Rbf<const double>& kernel,

@@ -118,6 +118,16 @@ gplvm_status gplvm_rbf_psi_vjp(gplvm_context* context, const gplvm_rbf* rbf, con
   });
 }
 
+gplvm_status gplvm_rbf_psi_and_vjp(gplvm_context* context, const gplvm_rbf* rbf,
+                                   const gplvm_psi* d_out, const gplvm_psi* out,
+                                   const gplvm_rbf* d_rbf) {
+  return run_in_its_type(context, rbf, [&]<class T>(Context& on, const RbfArrays<const T>& in) {
+    const RbfArrays<T> d_in("d_rbf", d_rbf);
+    rbf_psi_and_vjp(on, in.latents, in.kernel, to_psi<const T>("d_out", d_out),
+                    to_psi<T>("out", out), d_in.latents, d_in.kernel);
+  });
+}
+
 gplvm_status gplvm_rbf_row_psi2(gplvm_context* context, const gplvm_rbf* rbf,
                                 const gplvm_array* out) {
   return run(context, rbf, [&](Context& on, const RbfArrays<In>& in) {

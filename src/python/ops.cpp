@@ -51,23 +51,29 @@ nb::tuple kernel_vjp(Call& call) {
 }
 
 template <class T>
-nb::tuple psi(Call& call) {
-  const RbfArguments<T> in(call);
-  const Psi<T> out{flat(call.output<T>({in.n})), call.output<T>({in.n, in.m}),
-                   call.output<T>({in.m, in.m})};
-  return call.run([&] { rbf_psi(call.context, in.latents, in.kernel, out); });
+Psi<T> psi_outputs(Call& call, const RbfArguments<T>& in) {
+  return {flat(call.output<T>({in.n})), call.output<T>({in.n, in.m}), call.output<T>({in.m, in.m})};
 }
 
 template <class T>
+nb::tuple psi(Call& call) {
+  const RbfArguments<T> in(call);
+  const Psi<T> out = psi_outputs(call, in);
+  return call.run([&] { rbf_psi(call.context, in.latents, in.kernel, out); });
+}
+
+template <class T, bool with_values>
 nb::tuple psi_vjp(Call& call) {
   const RbfArguments<T> in(call);
   const Psi<const T> d_out{flat(call.input<T>("d_psi0", {in.n}, Need::optional)),
                            call.input<T>("d_psi1", {in.n, in.m}, Need::optional),
                            call.input<T>("d_psi2", {in.m, in.m}, Need::optional)};
+  const Psi<T> out = with_values ? psi_outputs(call, in) : Psi<T>();
   const Latents<T> d_latents = in.d_latents();
   const Rbf<T> d_kernel = in.d_kernel();
-  return call.run(
-      [&] { rbf_psi_vjp(call.context, in.latents, in.kernel, d_out, d_latents, d_kernel); });
+  return call.run([&] {
+    rbf_psi_and_vjp(call.context, in.latents, in.kernel, d_out, out, d_latents, d_kernel);
+  });
 }
 
 nb::tuple row_psi2(Call& call) {
@@ -258,7 +264,8 @@ void bind_operations(nb::module_& module) {
   define("rbf_kernel", kernel<double>, kernel<float>, "x");
   define("rbf_kernel_vjp", kernel_vjp<double>, kernel_vjp<float>, "x");
   define("rbf_psi", psi<double>, psi<float>);
-  define("rbf_psi_vjp", psi_vjp<double>, psi_vjp<float>);
+  define("rbf_psi_vjp", psi_vjp<double, false>, psi_vjp<float, false>);
+  define("rbf_psi_and_vjp", psi_vjp<double, true>, psi_vjp<float, true>);
   define("rbf_row_psi2", row_psi2);
   define("rbf_row_psi2_vjp", row_psi2_vjp);
   define("rbf_statistics", statistics);

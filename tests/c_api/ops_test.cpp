@@ -84,6 +84,13 @@ TEST_F(COperations, Psi) {
               [&] { rbf_row_psi2_vjp(cpp, latents, kernel, each, d_latents, d_kernel); });
   expect_same([&] { return gplvm_rbf_row_psi2(context, &rbf, &each.c); },
               [&] { rbf_row_psi2(cpp, latents, kernel, each); });
+  const Both d_psi2 = array(kM, kM);
+  const gplvm_psi d_psi{{}, {}, d_psi2};
+  expect_same([&] { return gplvm_rbf_psi_and_vjp(context, &rbf, &d_psi, &psi, &d_rbf); },
+              [&] {
+                rbf_psi_and_vjp(cpp, latents, kernel, {.psi2 = d_psi2}, {psi0.span(), psi1, psi2},
+                                d_latents, d_kernel);
+              });
 }
 
 TEST_F(COperations, PsiInFloat32) {

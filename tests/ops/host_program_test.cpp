@@ -36,6 +36,8 @@ class Calls {
     rbf_kernel_vjp(context_, latents.mean, kernel, by_row, by_row, d_latents.mean, d_kernel);
     rbf_psi(context_, latents, kernel, {vector(kN), array(kN, kM), array(kM, kM)});
     rbf_psi_vjp(context_, latents, kernel, {vector(kN), by_row, chol}, d_latents, d_kernel);
+    rbf_psi_and_vjp(context_, latents, kernel, {vector(kN), by_row, chol},
+                    {vector(kN), array(kN, kM), array(kM, kM)}, d_latents, d_kernel);
     rbf_row_psi2(context_, latents, kernel, array(kN, kM * kM));
     rbf_row_psi2_vjp(context_, latents, kernel, array(kN, kM * kM), d_latents, d_kernel);
     rbf_statistics(context_, latents, kernel, {y, {}, chol}, {array(kM, kM), array(kM, kD)});

@@ -95,6 +95,14 @@ def test_none_leaves_an_argument_out():
     assert gradients[4] == N
 
 
+@pytest.mark.parametrize("d_psi2", [None, np.ones((M, M))])
+def test_values_and_gradients_at_once_are_those_of_two_calls(d_psi2, device):
+    given, _ = arguments("rbf_psi")
+    cotangents = {"d_psi0": None, "d_psi1": np.ones((N, M)), "d_psi2": d_psi2}
+    wanted = (*ops.rbf_psi(**given), *ops.rbf_psi_vjp(**given, **cotangents))
+    assert_all_close(ops.rbf_psi_and_vjp(**given, **cotangents, device=device), wanted)
+
+
 def test_no_rows_give_empty_sums():
     given, _ = arguments("rbf_psi")
     actual = ops.rbf_psi(**given | {"mean": np.empty((0, Q)), "variance": np.empty((0, Q))})

@@ -113,6 +113,9 @@ void call(Kind kind, const std::map<std::string, Argument<T>>& arguments,
       rbf_kernel_vjp(context, in.matrix("mean"), in.rbf(), in.matrix("kernel"),
                      d_out.matrix("kernel"), d_in.matrix("mean"), d_in.rbf());
     }
+  } else if (kind == Kind::psi && options.at_once) {
+    rbf_psi_and_vjp(context, in.latents(), in.rbf(), d_out.psi(), out.psi(), d_in.latents(),
+                    d_in.rbf());
   } else if (kind == Kind::psi) {
     if (options.forward) rbf_psi(context, in.latents(), in.rbf(), out.psi());
     if (options.vjp) {

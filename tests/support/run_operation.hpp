@@ -19,6 +19,7 @@ struct RunOptions {
   Context* context = &test_context();
   /// Changes a sparse operation's pattern before it is copied to the device.
   std::function<void(SparseMatrix&)> edit_pattern = nullptr;
+  bool at_once = false;  ///< Whether Psi's two passes go through rbf_psi_and_vjp.
 };
 
 /// Copies `arguments` to the device, calls the operation and then its vjp, and returns the outputs

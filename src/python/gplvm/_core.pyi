@@ -113,6 +113,7 @@ rbf_kernel: Operation
 rbf_kernel_vjp: Operation
 rbf_psi: Operation
 rbf_psi_vjp: Operation
+rbf_psi_and_vjp: Operation
 rbf_row_psi2: Operation
 rbf_row_psi2_vjp: Operation
 rbf_statistics: Operation

@@ -117,6 +117,21 @@ def rbf_psi_vjp(
     return _run(_core.rbf_psi_vjp, locals())
 
 
+def rbf_psi_and_vjp(
+    mean: Array,
+    variance: Array,
+    inducing: Array,
+    lengthscale: Array,
+    signal_variance: Array,
+    d_psi0: Array,
+    d_psi1: Array,
+    d_psi2: Array,
+    **options: Unpack[Options],
+) -> Arrays:
+    """The results of `rbf_psi` and then those of `rbf_psi_vjp`. A CPU needs one pass for both."""
+    return _run(_core.rbf_psi_and_vjp, locals())
+
+
 def rbf_row_psi2(
     mean: Array,
     variance: Array,
