@@ -108,14 +108,14 @@ class Worker:
         assert requests and replies
         with suppress(BrokenPipeError):  # A dead worker shows as an empty reply.
             print(json.dumps([verb, arguments]), file=requests, flush=True)
-        reply: Record = {"error": f"no answer to '{verb}' in {timeout:.0f} s"}
+        reply: Record = {"failure": f"no answer to '{verb}' in {timeout:.0f} s"}
         if select.select([replies], [], [], timeout)[0]:
-            reply = json.loads(replies.readline() or '{"error": "its process died"}')
+            reply = json.loads(replies.readline() or '{"failure": "its process died"}')
         else:
             self.timed_out = True
-        if "error" in reply:
+        if "failure" in reply:
             self.stop()
-            raise RunError(reply["error"])
+            raise RunError(reply["failure"])
         return reply
 
     def stop(self) -> None:

@@ -63,7 +63,7 @@ def run_race(problem: Problem, seed: int) -> dict[str, Any]:
         race.y, x, np.full_like(x, 0.1), kernel, inducing_variable=z
     )
     model.likelihood.variance.assign(0.01 * variance)
-    variables, scipy = model.trainable_variables, gpflow.optimizers.Scipy
+    variables, scipy = model.trainable_variables, gpflow.optimizers.Scipy()
     evaluate = scipy.eval_func(model.training_loss, variables, {}, compile=True)
     predict = tf.function(lambda: model.predict_f(model.X_data_mean)[0])
     start = scipy.initial_parameters(variables).numpy()

@@ -106,7 +106,7 @@ def main() -> None:
             reply = getattr(session, verb)(**arguments)
         except Exception as error:
             traceback.print_exc()
-            reply = {"error": " ".join(f"{type(error).__name__}: {error}".split())[:200]}
+            reply = {"failure": " ".join(f"{type(error).__name__}: {error}".split())[:200]}
         print(json.dumps(reply), file=replies, flush=True)
 
 
