@@ -24,6 +24,11 @@ CALLS = ("fit", "transform", "impute", "variances", "save", "load")
 STEPS = 50
 Calls = dict[str, Callable[[], object]]
 
+
+def varying(key: str, *values: str) -> list[Settings]:
+    return [{key: value} for value in values]
+
+
 FEATURE_SHAPE: Settings = {"n": 2000, "d": 30, "m": 40, "q": 5}
 KERNELS = ("linear", "rbf + linear", "matern12", "matern32", "matern52", "rq", "periodic * rbf")
 FEATURES: list[Settings] = [
@@ -32,9 +37,9 @@ FEATURES: list[Settings] = [
     {"missing": 0.3, "covariance": "shared-basis"},
     {"missing": 0.9, "sparse": 1},
     {"noise_per_column": "true"},
-    *({"latent": name} for name in ("point", "map", "full", "encoder")),
-    *({"likelihood": name} for name in ("bernoulli", "poisson", "negative-binomial", "student-t")),
-    *({"kernel": name} for name in KERNELS),
+    *varying("latent", "point", "map", "full", "encoder"),
+    *varying("likelihood", "bernoulli", "poisson", "negative-binomial", "student-t"),
+    *varying("kernel", *KERNELS),
 ]
 MACHINES: dict[str, Settings] = {
     "two threads": {"threads": 2},

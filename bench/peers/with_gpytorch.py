@@ -86,7 +86,6 @@ class Training:
         self.optimiser.step()
         synchronize(self.device)
 
-    @torch.no_grad()
     def predict(self) -> Any:
         strategy = self.model.variational_strategy
         z = strategy.inducing_points
@@ -113,7 +112,7 @@ def run_race(problem: Problem, seed: int) -> dict[str, Any]:
     with suppress(FinishedError):
         while True:
             training.step()
-            race.check(training.predict)
+            race.check(torch.no_grad()(training.predict))
     return race.result()
 
 
